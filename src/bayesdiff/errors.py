@@ -1,6 +1,9 @@
-"""The three ways a call can fail."""
+"""The three ways a call can fail, and the argument checks that raise the first."""
 
+import math
 from collections.abc import Collection
+from numbers import Real
+from typing import Any
 
 
 class InputError(ValueError):
@@ -18,3 +21,40 @@ class EvidenceError(RuntimeError):
 def require_choice(argument: str, value: object, legal: Collection[str]) -> None:
     if not isinstance(value, str) or value not in legal:
         raise InputError(f"{argument} is {value!r}; use one of {', '.join(map(repr, legal))}.")
+
+
+def require_number(argument: str, value: object, *, positive: bool = False) -> float:
+    if isinstance(value, bool) or not isinstance(value, Real) or not math.isfinite(value):
+        raise InputError(f"{argument} is {value!r}; give a finite number.")
+    if positive and value <= 0:
+        raise InputError(f"{argument} is {value}; give a number above 0.")
+    return float(value)
+
+
+def require_whole(argument: str, value: object, *, least: int, most: float = math.inf) -> int:
+    number = require_number(argument, value)
+    if not number.is_integer() or not least <= number <= most:
+        limits = f"from {least} to {most:,.0f}" if most < math.inf else f"of at least {least}"
+        raise InputError(f"{argument} is {value}; give a whole number {limits}.")
+    return int(number)
+
+
+def require_probability(argument: str, value: object) -> float:
+    number = require_number(argument, value)
+    if not 0 < number < 1:
+        raise InputError(f"{argument} is {value}; give a number between 0 and 1.")
+    return number
+
+
+def require_interval(argument: str, value: Any) -> tuple[float, float]:
+    """A pair (low, high) with low below high. Either end may be infinite."""
+    try:
+        low, high = (float(end) for end in value)
+    except (TypeError, ValueError):
+        raise InputError(f"{argument} is {value!r}; give two numbers, (low, high).") from None
+    if not low < high:
+        raise InputError(
+            f"{argument} is ({low:g}, {high:g}), which is reversed or empty; "
+            "give (low, high) with low below high."
+        )
+    return low, high
