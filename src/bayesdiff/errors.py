@@ -58,3 +58,9 @@ def require_interval(argument: str, value: Any) -> tuple[float, float]:
             "give (low, high) with low below high."
         )
     return low, high
+
+
+def require_flag(argument: str, value: Any) -> bool:
+    if value not in (True, False):
+        raise InputError(f"{argument} is {value!r}; give True or False.")
+    return bool(value)

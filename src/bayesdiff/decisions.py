@@ -1,0 +1,83 @@
+"""What a choice between x and y would rest on."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from bayesdiff.arrays import Array, Draws
+from bayesdiff.errors import require_interval, require_number
+from bayesdiff.models.base import Model
+from bayesdiff.numerics import mcmc
+
+_NEW_PAIRS = 400_000
+
+
+@dataclass(frozen=True, repr=False)
+class Decision:
+    """Posterior probabilities and losses, taking larger values to be better.
+
+    Attributes:
+        prob_x_beats_y: That mean_diff is above 0.
+        prob_by_at_least: That mean_diff is above `at_least`.
+        prob_in_rope: That mean_diff lies in `rope`, the region of practical equivalence.
+        expected_loss_x: The mean that is given up, on average, by choosing x.
+        expected_loss_y: The same for choosing y.
+        prob_new_x_exceeds_y: That a new x is above a new y; for pairs, within a new pair.
+        prob_new_tie: That the two are equal, as two zeros under a hurdle are.
+        errors: The Monte Carlo standard error of each of these.
+    """
+
+    contrast: str
+    at_least: float | None
+    rope: tuple[float, float] | None
+    errors: dict[str, float]
+    prob_x_beats_y: float
+    expected_loss_x: float
+    expected_loss_y: float
+    prob_new_x_exceeds_y: float
+    prob_new_tie: float
+    prob_by_at_least: float | None = None
+    prob_in_rope: float | None = None
+
+    def __repr__(self) -> str:
+        low, high = self.rope or (0, 0)
+        wording = {
+            "prob_x_beats_y": "P(mean_diff > 0)",
+            "prob_by_at_least": f"P(mean_diff > {self.at_least or 0:g})",
+            "prob_in_rope": f"P({low:g} < mean_diff < {high:g})",
+            "expected_loss_x": "Expected loss of choosing x",
+            "expected_loss_y": "Expected loss of choosing y",
+            "prob_new_x_exceeds_y": "P(a new x > a new y)",
+            "prob_new_tie": "P(a new x = a new y)",
+        }
+        lines = [
+            f"  {text:<30}{getattr(self, name):>10.4g} ± {self.errors[name]:.1g}"
+            for name, text in wording.items()
+            if name in self.errors and (name != "prob_new_tie" or self.prob_new_tie)
+        ]
+        return "\n".join([f"Deciding on x − y = {self.contrast}:", *lines])
+
+
+def decide(model: Model, params: Draws, seed: int, rope: Any, at_least: Any) -> Decision:
+    difference = model.quantities(params)["mean_diff"]
+    rng, size = np.random.default_rng(seed), math.ceil(_NEW_PAIRS / difference.size)
+    new = [likelihood.draw(rng, size) for likelihood in model.likelihoods(params)]
+    new_difference = new[0] - (new[1] if len(new) == 2 else model.reference)
+    terms: dict[str, Array] = {
+        "prob_x_beats_y": difference > 0,
+        "expected_loss_x": np.maximum(-difference, 0),
+        "expected_loss_y": np.maximum(difference, 0),
+        "prob_new_x_exceeds_y": (new_difference > 0).mean(axis=-1),
+        "prob_new_tie": (new_difference == 0).mean(axis=-1),
+    }
+    if at_least is not None:
+        at_least = require_number("at_least", at_least)
+        terms["prob_by_at_least"] = difference > at_least
+    if rope is not None:
+        rope = require_interval("rope", rope)
+        terms["prob_in_rope"] = (rope[0] < difference) & (difference < rope[1])
+    errors = {name: mcmc.mean_error(values) for name, values in terms.items()}
+    means = {name: float(values.mean()) for name, values in terms.items()}
+    return Decision(model.contrast, at_least, rope, errors, **means)

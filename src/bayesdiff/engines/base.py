@@ -1,0 +1,146 @@
+"""What an engine is given, and what it gives back."""
+
+import json
+import os
+import re
+from dataclasses import dataclass, replace
+from functools import cache
+from pathlib import Path
+from typing import Any, NamedTuple, Protocol
+
+from bayesdiff.arrays import Array, Draws
+from bayesdiff.engines.density import Density
+from bayesdiff.errors import InputError, require_choice, require_probability, require_whole
+
+ENGINES = ("auto", "cmdstan", "embedded")
+MAX_DRAWS = 10_000_000
+FULL_WARMUP = 1000
+QUICK_WARMUP = 120
+"""Under 150 iterations Stan tunes only the step size, and keeps the metric it was given."""
+_INCLUDE = re.compile(
+    r"""//[^\n]*|/\*.*?\*/|\#include\s+(?:"([^"]+)"|<([^>]+)>|'([^']+)'|(\S+))|"[^"\n]*" """,
+    re.DOTALL | re.VERBOSE,
+)
+
+
+@dataclass(frozen=True)
+class Program:
+    """A Stan program with its includes written out, so that its text identifies it."""
+
+    name: str
+    source: str
+
+    @classmethod
+    def from_file(cls, path: Path) -> "Program":
+        return cls(path.stem, _with_includes(path, path.parent, ()))
+
+
+def _with_includes(path: Path, root: Path, parents: tuple[Path, ...]) -> str:
+    if path in parents:
+        raise InputError(f"{path} includes itself.")
+
+    def expand(match: re.Match[str]) -> str:
+        if match.lastindex is None:  # a comment or a string
+            return match[0]
+        return _with_includes(root / match[match.lastindex].lstrip("/"), root, (*parents, path))
+
+    try:
+        return _INCLUDE.sub(expand, path.read_text(encoding="utf-8-sig", errors="replace"))
+    except OSError as error:
+        raise InputError(f"Cannot read the Stan file {path}: {error.strerror}.") from None
+
+
+@cache
+def shipped(name: str) -> Program:
+    """A built-in program: inside the package in a wheel, and at the top of a checkout."""
+    package = Path(__file__).parents[1]
+    folder = package / "stan" if (package / "stan").is_dir() else package.parents[1] / "stan"
+    return Program.from_file(folder / f"{name}.stan")
+
+
+def stan_json(data: Any) -> str:
+    """Stan's JSON. Infinities go in quotes, the one spelling that every reader takes."""
+    import stanio
+
+    quoted = {"Infinity": "Inf", "-Infinity": "-Inf", "NaN": "NaN"}
+    return json.dumps(json.loads(stanio.dump_stan_json(data), parse_constant=quoted.get))
+
+
+@dataclass(frozen=True)
+class Sampling:
+    """How to sample. `warmup=None` is a short one from a known mode, and a full one otherwise."""
+
+    engine: str
+    draws: int = 2000
+    warmup: int | None = None
+    chains: int = 4
+    target_accept: float = 0.8
+    progress: bool | None = None
+    thin: int = 1
+    max_depth: int = 10
+
+    @classmethod
+    def of(cls, **options: Any) -> "Sampling":
+        """Check the public sampling options."""
+        legal = ("engine", "draws", "warmup", "chains", "target_accept", "progress")
+        if unknown := [name for name in options if name not in legal]:
+            raise TypeError(f"unexpected keyword argument {unknown[0]!r}")
+        options = {name: value for name, value in options.items() if value is not None}
+        if options.get("engine", "auto") == "auto":
+            options["engine"] = os.environ.get("BAYESDIFF_ENGINE") or "auto"
+            require_choice("BAYESDIFF_ENGINE", options["engine"], ENGINES)
+        require_choice("engine", options["engine"], ENGINES)
+        for name, least, most in (("draws", 20, MAX_DRAWS), ("warmup", 1, 1e6), ("chains", 1, 64)):
+            if name in options:
+                options[name] = require_whole(name, options[name], least=least, most=most)
+        sampling = cls(**options)
+        require_probability("target_accept", sampling.target_accept)
+        require_whole("chains × draws", sampling.chains * sampling.draws, least=1, most=MAX_DRAWS)
+        return sampling
+
+    def warmup_from(self, start: "Start | None") -> int:
+        return self.warmup or (QUICK_WARMUP if start else FULL_WARMUP)
+
+    def more_careful(self) -> "Sampling":
+        """Smaller steps, a tuned metric and longer chains, thinned to the same number of draws."""
+        return replace(
+            self,
+            warmup=max(self.warmup or 0, FULL_WARMUP),
+            target_accept=max(self.target_accept, 0.995),
+            thin=3,
+            max_depth=12,
+        )
+
+
+class Start(NamedTuple):
+    """Each chain's first point, and a first guess at the covariance, both unconstrained."""
+
+    points: Array
+    covariance: Array
+
+
+class Chains(NamedTuple):
+    """Stan's output, under its CSV column names: `mu.1`, `lp__`."""
+
+    draws: Draws
+    stats: Draws
+
+    @classmethod
+    def from_columns(cls, names: list[str], table: Array) -> "Chains":
+        """From a table shaped (chain, draw, column)."""
+        columns = {
+            re.sub(r"[\[,:]", ".", name).replace("]", ""): table[:, :, index].copy()
+            for index, name in enumerate(names)
+        }
+        stats = {name: columns.pop(name) for name in list(columns) if name.endswith("__")}
+        return cls(columns, stats)
+
+
+class Engine(Protocol):
+    """A module that runs Stan programs on JSON data."""
+
+    def density(self, program: Program, data: str) -> Density: ...
+
+    def sample(
+        self, program: Program, data: str, sampling: Sampling, seed: int, start: Start | None
+    ) -> Chains: ...

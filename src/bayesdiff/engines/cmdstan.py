@@ -1,0 +1,131 @@
+"""The compiled engine: CmdStan, through CmdStanPy."""
+
+import logging
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+from bayesdiff.arrays import Array
+from bayesdiff.engines import compiled_density, embedded
+from bayesdiff.engines.base import Chains, Program, Sampling, Start
+from bayesdiff.engines.density import Density
+from bayesdiff.engines.toolchain import built, private_folder
+from bayesdiff.errors import EngineError, InputError
+
+_OLDEST = (2, 37)
+
+
+def installation() -> tuple[Path, tuple[int, ...]] | None:
+    """The folder and version of a supported CmdStan, if there is one."""
+    if not os.environ.get("CMDSTAN") and not (Path.home() / ".cmdstan").is_dir():
+        return None  # and CmdStanPy's slow import is spared
+    import cmdstanpy
+
+    version = cmdstanpy.cmdstan_version()
+    return (
+        (Path(cmdstanpy.cmdstan_path()).resolve(), version) if (version or ()) >= _OLDEST else None
+    )
+
+
+@contextmanager
+def _quiet() -> Iterator[None]:
+    """Hide CmdStanPy's warnings of warm-up rejections. Each run has its own filter, for threads."""
+    logger, silence = logging.getLogger("cmdstanpy"), logging.Filter("nothing")
+    logger.addFilter(silence)
+    try:
+        yield
+    finally:
+        logger.removeFilter(silence)
+
+
+def _executable(program: Program) -> Path:
+    if (found := installation()) is None:
+        raise EngineError(
+            "CmdStan 2.37 or newer was not found. Install it and set CMDSTAN to its folder, "
+            "or use engine='embedded'."
+        )
+    folder, version = found
+    # conda-forge's CmdStan links only with its own compiler, which an inactive environment hides.
+    compilers = [] if os.environ.get("CXX") else sorted(folder.parent.glob("*-conda-*-c++"))
+    options = {"cpp_options": {"CXX": str(path) for path in compilers[:1]}}
+    local = folder / "make" / "local"
+    toolchain = f"{folder} {version} {local.read_text() if local.is_file() else ''}"
+    suffix = ".exe" if os.name == "nt" else ""
+    return built(program, ("cmdstanpy", "compile_stan_file"), options, toolchain, suffix)
+
+
+@lru_cache(maxsize=32)
+def _model(executable: Path) -> Any:
+    import cmdstanpy
+
+    return cmdstanpy.CmdStanModel(exe_file=executable)
+
+
+def density(program: Program, data: str) -> Density:
+    if folder := compiled_density.source_folder():
+        return compiled_density.density(program, data, folder)
+    return embedded.density(program, data)
+
+
+def _initial_values(density: Density, point: Array) -> dict[str, Any]:
+    """A point as CmdStan's inits, for programs whose parameters are scalars and vectors."""
+    values: dict[str, Any] = {}
+    for column, value in density.constrain(point).items():
+        name, _, index = column.partition(".")
+        values[name] = [*values.get(name, []), value] if index else value
+    return values
+
+
+def sample(
+    program: Program, data: str, sampling: Sampling, seed: int, start: Start | None
+) -> Chains:
+    executable = _executable(program)
+    warm = {}
+    if start:
+        transform = density(program, data)
+        inits = [_initial_values(transform, point) for point in start.points]
+        warm = {"inits": inits, "metric": "dense_e", "inv_metric": start.covariance}
+    with private_folder() as folder, _quiet():
+        (folder / "data.json").write_text(data)
+        try:
+            fit = _model(executable).sample(
+                str(folder / "data.json"),
+                chains=sampling.chains,
+                parallel_chains=sampling.chains,  # none is left queued to start after a Ctrl-C
+                seed=seed,
+                iter_warmup=sampling.warmup_from(start),
+                iter_sampling=sampling.draws * sampling.thin,
+                thin=sampling.thin,
+                adapt_delta=sampling.target_accept,
+                max_treedepth=sampling.max_depth,
+                sig_figs=17,  # with fewer, a draw near a bound is rounded onto it
+                output_dir=folder,
+                show_progress=False,
+                **warm,
+            )
+            return _chains(fit)
+        except (RuntimeError, ValueError) as error:
+            raise EngineError(f"CmdStan cannot sample {program.name}: {error}") from None
+
+
+def _chains(fit: Any) -> Chains:
+    return Chains.from_columns(list(fit.column_names), fit.draws().swapaxes(0, 1))
+
+
+def read_fit(fit: Any) -> Chains:
+    """The draws of a `CmdStanMCMC`, or of CmdStan's CSV files: a list, a folder or a pattern."""
+    import cmdstanpy
+
+    if not isinstance(fit, cmdstanpy.CmdStanMCMC):
+        try:
+            paths = [os.fspath(path) for path in fit] if isinstance(fit, list | tuple) else fit
+            with _quiet():
+                fit = cmdstanpy.from_csv(paths, method="sample")
+        except (OSError, RuntimeError, TypeError, ValueError) as error:
+            raise InputError(
+                f"fit is not a CmdStanMCMC or the CSV files of CmdStan's sampler: {error}"
+            ) from None
+    return _chains(fit)

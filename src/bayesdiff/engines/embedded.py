@@ -1,0 +1,89 @@
+"""The engine that needs no compiler: stanli, which interprets Stan programs."""
+
+import base64
+import json
+import re
+import threading
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from bayesdiff.engines.base import Chains, Program, Sampling, Start
+from bayesdiff.engines.density import Density
+from bayesdiff.engines.workers import cores
+from bayesdiff.errors import EngineError, InputError
+
+_translating = threading.Lock()  # stanc keeps global state
+
+
+def _stanli() -> Any:
+    try:
+        import stanli
+    except (ImportError, OSError) as error:
+        raise EngineError(f"The embedded engine cannot load: {error}. Reinstall stanli.") from None
+    return stanli
+
+
+@lru_cache(maxsize=32)
+def _translate(source: str) -> str:
+    with _translating:
+        return _stanli().stan_to_mir(source)
+
+
+def check_syntax(path: Path) -> None:
+    """Raise stanc's message, which quotes the user's own lines, if the file is not valid Stan."""
+    source = path.read_text(encoding="utf-8-sig", errors="replace")
+    try:
+        with _translating:
+            _stanli().stan_to_mir(source, include_paths=[path.parent])
+    except RuntimeError as error:
+        if re.match(r"\s*(Syntax|Semantic) error", str(error)):
+            raise InputError(str(error).replace("'string'", f"'{path}'").strip()) from None
+
+
+def drops_constants(model: Any) -> bool | None:
+    """Whether a model made by stanli uses `~` or `_lupdf`. None for a compiled model."""
+    if not model.model_info().startswith("stanli"):
+        return None
+    # In stanli 0.24's program format, a flag for "unnormalised" follows each density's name.
+    encoded = json.loads(model.data)["__stanli"]["mir"].partition(":")[2]
+    return re.search(rb"_lp[dm]f\x01|_lup[dm]f", base64.b64decode(encoded)) is not None
+
+
+def density(program: Program, data: str) -> Density:
+    try:
+        # Stan's print callback would enter Python from threads that are sampling.
+        model = _stanli().bridgestan_model(
+            mir=_translate(program.source), data=data, capture_stan_prints=False
+        )
+    except RuntimeError as error:
+        raise EngineError(f"The embedded engine cannot build {program.name}: {error}") from None
+    # It has only propto=True, which drops nothing from a program written with `target +=`.
+    return Density(model, propto=True)
+
+
+def sample(
+    program: Program, data: str, sampling: Sampling, seed: int, start: Start | None
+) -> Chains:
+    stanli = _stanli()
+    warm = start and {"inits": start.points, "metric": "dense_e", "inv_metric": start.covariance}
+    try:
+        # A Model is unsafe to share between threads, so each run builds its own.
+        fit = stanli.Model(mir=_translate(program.source), data=data).sample(
+            chains=sampling.chains,
+            parallel_chains=min(sampling.chains, cores()),
+            seed=seed,
+            warmup=sampling.warmup_from(start),
+            samples=sampling.draws * sampling.thin,
+            thin=sampling.thin,
+            delta=sampling.target_accept,
+            max_depth=sampling.max_depth,
+            refresh=0,
+            **(warm or {}),
+        )
+    except RuntimeError as error:
+        raise EngineError(f"The embedded engine cannot sample {program.name}: {error}") from None
+    table = np.concatenate([fit.sampler_stats, fit.draws()], axis=2)
+    return Chains.from_columns([*stanli.SAMPLER_COLUMNS, *fit.names], table)

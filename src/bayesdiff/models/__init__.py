@@ -1,0 +1,1 @@
+"""One file for each Stan program: its data, its null and its quantities."""

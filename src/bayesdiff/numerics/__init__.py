@@ -1,0 +1,1 @@
+"""Arrays and callables in, numbers out."""

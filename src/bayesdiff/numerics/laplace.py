@@ -1,0 +1,51 @@
+"""The mode of a density and its curvature there, to start the sampler with."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from bayesdiff.arrays import Array
+
+ValueAndGradient = Callable[[Array], tuple[float, Array]]
+
+
+class Mode(NamedTuple):
+    """A normal approximation, with its log mass up to a constant."""
+
+    centre: Array
+    covariance: Array
+    log_mass: float
+
+
+def find_mode(evaluate: ValueAndGradient, point: Array) -> Mode | None:
+    """Climb by damped Newton steps; None if they reach no peak.
+
+    SciPy's optimisers assume parameters of like scale. Here posterior SDs can differ by 1e8, so
+    differences, damping and stopping are all measured in those SDs.
+    """
+    value, gradient = evaluate(point)
+    widths = np.full(len(point), 1e-4)
+    for _ in range(100):
+        steps = 1e-3 * widths + 1e-14 * np.abs(point)
+        curvature = np.array([gradient - evaluate(point + step)[1] for step in np.diag(steps)])
+        curvature /= steps[:, None]
+        if not np.isfinite(curvature).all():
+            return None
+        widths = 1 / np.sqrt(np.maximum(np.abs(np.diag(curvature)), 1e-4))
+        roots, axes = np.linalg.eigh((curvature + curvature.T) / 2 * np.outer(widths, widths))
+        axes = axes * widths[:, None]
+        covariance = axes / np.maximum(np.abs(roots), 1e-10) @ axes.T
+        step = covariance @ gradient
+        if step @ gradient < 1e-3 and roots[0] > 0:
+            covariance = (covariance + covariance.T) / 2
+            return Mode(point, covariance, value + np.log(widths).sum() - np.log(roots).sum() / 2)
+        for _ in range(50):
+            next_value, next_gradient = evaluate(point + step)
+            if next_value > value + 0.1 * (step @ gradient) and np.isfinite(next_gradient).all():
+                break
+            step /= 2
+        else:
+            return None
+        point, value, gradient = point + step, next_value, next_gradient
+    return None

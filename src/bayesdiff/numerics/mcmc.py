@@ -1,0 +1,39 @@
+"""ArviZ's statistics of draws, on bare arrays whose last two axes are (chain, draw)."""
+
+from typing import Any
+
+import numpy as np
+
+from bayesdiff.arrays import Array
+
+PARETO_K_LIMIT = 0.7
+
+
+def arviz() -> Any:
+    """ArviZ's array functions, imported on first use because that takes most of a second."""
+    from arviz_stats.base import array_stats
+
+    return array_stats
+
+
+def mean_error(draws: Array) -> float:
+    """The Monte Carlo standard error of the mean, allowing for autocorrelation."""
+    spread = draws.std()
+    # ArviZ takes draws that span under 1e-15 to be constant, so it gets them standardised.
+    return float(spread * arviz().mcse(draws / spread)) if spread > 0 else 0.0
+
+
+def hdi(draws: Array, probability: float) -> tuple[float, float]:
+    low, high = arviz().hdi(draws.ravel(), probability)
+    return float(low), float(high)
+
+
+def pareto_k(log_terms: Array) -> float:
+    """The Pareto shape of the terms' right tail. Above 0.7, their mean is unreliable."""
+    terms = np.exp(log_terms - log_terms.max()).reshape(1, -1)
+    try:
+        with np.errstate(all="ignore"):
+            k = float(arviz().pareto_khat(terms, r_eff=1.0, tail="right"))
+    except ValueError:  # the largest terms are all equal, so there is no tail
+        return 0.0
+    return k if np.isfinite(k) else np.inf

@@ -1,0 +1,87 @@
+"""Exact marginal likelihoods of the normal t-tests, from each group's moments.
+
+Both functions broadcast over the moments and the prior's scale, and return the log marginal
+likelihood of delta = 0 followed by the log Bayes factors of H1 and of H0 against it.
+"""
+
+import math
+
+import numpy as np
+
+from bayesdiff.arrays import Array, Indices, Numbers
+from bayesdiff.hypotheses import Hypotheses, Region
+from bayesdiff.numerics.quadrature import log_bump_integral, log_integral
+from bayesdiff.numerics.t_evidence import Statistic, log_evidence, log_weighted_ratio
+from bayesdiff.numerics.t_likelihood import log_null_likelihood
+from bayesdiff.samples import Moments
+
+Exact = tuple[Numbers, Numbers, Numbers]
+
+
+def one_sample(tested: Hypotheses, scale: Numbers, d: Moments, half_normal: bool) -> Exact:
+    df, total = d.n - 1, d.ss + d.n * d.mean**2
+    statistic = Statistic(
+        d.mean * np.sqrt(d.n * df / d.ss), df, d.n, total if half_normal else None
+    )
+    return log_null_likelihood(df, total, half_normal), *log_evidence(
+        tested, scale, lambda region: log_weighted_ratio(statistic, tested.prior, scale, region)
+    )
+
+
+def _given_share(
+    logit_rho: Numbers, x: Moments, y: Moments, half_normal: bool
+) -> tuple[Array, Statistic]:
+    """Given the precision share, the null's log likelihood and an ordinary t statistic."""
+    a, b = (1 + np.exp(-logit_rho)) / 2, (1 + np.exp(logit_rho)) / 2
+    df, c = x.n + y.n - 2, a / x.n + b / y.n
+    within, difference = x.ss / a + y.ss / b, x.mean - y.mean
+    total = within + difference**2 / c
+    effective_n = (x.n * a + y.n * b) / ((x.n + y.n) * c)
+    t = difference / np.sqrt(c * within / df)
+    null = log_null_likelihood(df, total, half_normal)
+    null = null - 0.5 * (x.n * np.log(a) + y.n * np.log(b) + np.log(x.n / a + y.n / b))
+    if not half_normal:
+        null += math.log(2)  # 1 / v on the variance is 2 / sigma on the SD
+    return null, Statistic(t, df, effective_n, total if half_normal else None)
+
+
+def independent(
+    tested: Hypotheses, scale: Numbers, x: Moments, y: Moments, half_normal: bool, equal_var: bool
+) -> Exact:
+    arrays = np.broadcast_arrays(scale, *x, *y)
+    scales, *columns = (np.ravel(array).astype(float) for array in arrays)
+
+    def log_likelihood(logit_rho: Numbers, i: Indices, region: Region | None) -> Array:
+        picked = [column[i] for column in columns]
+        groups = Moments(*picked[:3]), Moments(*picked[3:])
+        null, statistic = _given_share(logit_rho, *groups, half_normal)
+        if region is None:
+            return null
+        return null + log_weighted_ratio(statistic, tested.prior, scales[i], region)
+
+    def log_marginal(region: Region | None) -> Array:
+        def log_f(logit_rho: Array, i: Indices) -> Array:
+            uniform_rho = -np.logaddexp(0, logit_rho) - np.logaddexp(0, -logit_rho)
+            return uniform_rho + log_likelihood(logit_rho, i, region)
+
+        if equal_var:
+            return log_likelihood(0.0, np.arange(len(scales)), region).reshape(arrays[0].shape)
+        bump, breakpoints = _share_landmarks(Moments(*columns[:3]), Moments(*columns[3:]))
+        result = log_bump_integral(log_f, *bump)
+        rest = np.flatnonzero(np.isnan(result))
+        result[rest] = log_integral(lambda z, i: log_f(z, rest[i]), breakpoints[rest])
+        return result.reshape(arrays[0].shape)
+
+    null = log_marginal(None)
+    return null, *log_evidence(tested, scale, lambda region: log_marginal(region) - null)
+
+
+def _share_landmarks(x: Moments, y: Moments) -> tuple[tuple[Array, Array], Array]:
+    """Where logit rho = log(var_y / var_x) has its mass: the usual bump, and every other peak."""
+    var_x, var_y, gap2 = x.ss / (x.n - 1), y.ss / (y.n - 1), (x.mean - y.mean) ** 2
+    centre, width = np.log(var_y / var_x), np.sqrt(2 / (x.n - 1) + 2 / (y.n - 1))
+    # A hypothesis that denies the gap between the means has one group's variance absorb it.
+    low, high = centre - np.log1p(gap2 / var_x), centre + np.log1p(gap2 / var_y)
+    ends = np.minimum(low, 0) - 25, np.maximum(high, 0) + 25
+    breakpoints = np.sort(np.column_stack([low - 5 * width, centre, high + 5 * width, *ends]))
+    return (centre - 6.2 * width, centre + 6.2 * width), breakpoints

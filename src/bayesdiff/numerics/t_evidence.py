@@ -1,0 +1,112 @@
+"""Exact Bayes factors of the normal t-test, from its t statistic."""
+
+import math
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from bayesdiff.arrays import Array, Indices, Numbers
+from bayesdiff.hypotheses import Hypotheses, Region
+from bayesdiff.numerics.quadrature import log_integral
+from bayesdiff.numerics.t_likelihood import log_j
+from bayesdiff.priors import EffectPrior
+
+EXACT_ERROR = 1e-6
+_CHUNK = 8192
+_STEP = 0.4
+
+
+class Statistic(NamedTuple):
+    """A t statistic. `tilt` is the sum of squares about the null if sigma is half-normal."""
+
+    t: Numbers
+    df: Numbers
+    effective_n: Numbers
+    tilt: Numbers = None
+
+    @classmethod
+    def of(cls, t: Numbers, n1: Numbers, n2: Numbers = None) -> "Statistic":
+        """For one sample, or two with equal variances."""
+        return cls(t, n1 - 1, n1) if n2 is None else cls(t, n1 + n2 - 2, n1 * n2 / (n1 + n2))
+
+
+def log_bayes_factor(tested: Hypotheses, statistic: Statistic, scale: Numbers = None) -> Array:
+    """log BF10, broadcast over the statistic and over `scale`, which replaces the prior's."""
+    scale = tested.prior.scale if scale is None else scale
+    h1, h0 = log_evidence(
+        tested, scale, lambda region: log_weighted_ratio(statistic, tested.prior, scale, region)
+    )
+    return h1 - h0
+
+
+def log_evidence(
+    tested: Hypotheses, scale: Numbers, log_integral_over: Callable[[Region], Array]
+) -> tuple[Array, Numbers]:
+    """The log Bayes factors of H1 and of H0 against delta = 0, from their regions' integrals."""
+    h1 = np.logaddexp.reduce([log_integral_over(region) for region in tested.regions])
+    h0: Numbers = 0.0
+    if tested.interval:
+        h0 = log_integral_over(tested.interval) - tested.prior.log_mass(*tested.interval, scale)
+    return h1 - tested.log_mass(scale), h0
+
+
+def log_weighted_ratio(
+    statistic: Statistic, prior: EffectPrior, scale: Numbers, region: Region
+) -> Array:
+    """The log integral over `region` of the prior times the likelihood ratio against delta = 0."""
+    tilted = statistic.tilt is not None
+    arrays = np.broadcast_arrays(*statistic[:3], scale, statistic.tilt if tilted else 0.0)
+    t, df, n, scales, tilt = (np.ravel(array).astype(float) for array in arrays)
+    if prior.df == 1 and prior.loc == 0 and region == (-math.inf, math.inf) and not tilted:
+        result = np.empty(len(t))
+        for start in range(0, len(t), _CHUNK):
+            rows = slice(start, start + _CHUNK)
+            result[rows] = _over_mixing_variance(t[rows], df[rows], n[rows] * scales[rows] ** 2)
+    else:
+        result = _over_effect(Statistic(t, df, n, tilt if tilted else None), prior, scales, region)
+    return result.reshape(arrays[0].shape)
+
+
+def _over_effect(statistic: Statistic, prior: EffectPrior, scale: Array, region: Region) -> Array:
+    t, df, n, tilt = statistic
+    unexplained = df / (df + t * t)
+    slope = t * np.sqrt(n / (df + t * t))
+    at_zero = log_j(np.zeros_like(t), df, tilt)
+
+    def log_f(delta: Array, i: Indices) -> Array:
+        likelihood = log_j(slope[i] * delta, df[i], None if tilt is None else tilt[i])
+        likelihood -= n[i] * unexplained[i] / 2 * delta * delta + at_zero[i]
+        return likelihood + prior.log_pdf(delta, scale[i])
+
+    # The log likelihood is concave, with a curvature of at least n * unexplained. Prior and
+    # likelihood both fall outside their two peaks, so nothing is left a few such widths beyond.
+    width = 1 / np.sqrt(n * unexplained)
+    estimate, centre = np.clip(t / np.sqrt(n), *region), np.clip(prior.loc, *region)
+    around = estimate[:, None] + width[:, None] * [-7.5, -3, 0, 3, 7.5]
+    # A peak of the prior that lies beyond those points needs a panel on its far side too.
+    far = np.where(centre < estimate, centre - 7.5 * width, centre + 7.5 * width)
+    far = np.where(np.abs(centre - estimate) > 2 * width, far, centre)
+    points = np.column_stack([around, np.full_like(t, centre), far])
+    return log_integral(log_f, np.sort(np.clip(points, *region)))
+
+
+def _over_mixing_variance(t: Array, df: Array, prior_n: Array) -> Array:
+    """The two-sided default test, where the integral over delta is closed given the variance g.
+
+    A Cauchy prior is a mixture of normals (Rouder et al. 2009). In y = 1 / (n g) the integrand
+    falls steadily from 1, and y = exp(u - exp(-u)) / rate makes the trapezoid rule converge fast.
+    """
+    ratio, power = t * t / df, (df + 1) / 2
+    rate = (prior_n + 1) / 2 + power * ratio
+    # Stop where the prior's factor, or for a large sample the likelihood's, has died away.
+    floor = power * np.log1p(ratio / 2) - np.log(rate / prior_n)
+    reach = np.where(floor > 25, np.minimum(1, 40 / prior_n), 40 / prior_n) * rate
+    total = np.zeros_like(t)
+    for u in np.arange(-2.8, math.log(max(reach.max(), 20)) + _STEP, _STEP):
+        node = math.exp(u - math.exp(-u))
+        y = node / rate
+        shrink = 1 / (1 + y)
+        height = np.exp(-0.5 * prior_n * y - power * np.log1p(ratio * y * shrink))
+        total += node * (1 + math.exp(-u)) * height * np.sqrt(shrink)
+    return power * np.log1p(ratio) + np.log(_STEP * total / rate * np.sqrt(prior_n / (2 * math.pi)))

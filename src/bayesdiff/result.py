@@ -1,0 +1,190 @@
+"""What every fit returns."""
+
+import os
+from dataclasses import asdict, dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from bayesdiff import wording
+from bayesdiff.arrays import Draws
+from bayesdiff.classical import Classical
+from bayesdiff.decisions import Decision, decide
+from bayesdiff.diagnostics import Convergence
+from bayesdiff.errors import EvidenceError, require_whole
+from bayesdiff.evidence import BayesFactor, MarginalLikelihood
+from bayesdiff.export import export
+from bayesdiff.inference import Inference
+from bayesdiff.inference_data import to_arviz
+from bayesdiff.predictive import Loo, cross_validate
+from bayesdiff.summaries import Posterior, json_ready
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Result(Posterior):
+    """The evidence, the posterior under H1, and the checks on both. Immutable and picklable.
+
+    Attributes:
+        ci_prob: The probability of the intervals that it prints.
+        rows_left_out: How many rows of a file were dropped, for empty cells, before the fit.
+    """
+
+    fit: Inference
+    ci_prob: float = 0.95
+    rows_left_out: int = 0
+    _criteria: dict[str, Loo] = field(default_factory=dict, init=False)
+
+    @property
+    def bayes_factor(self) -> BayesFactor | None:
+        """The most accurate available: exact, else bridge. None for a model with no null.
+
+        Raises:
+            EvidenceError: If it failed its checks.
+        """
+        if self.fit.bayes_factor is None and self.fit.null is not None:
+            raise EvidenceError(f"The Bayes factor is withheld, as {self.withheld['bridge']}.")
+        return self.fit.bayes_factor
+
+    @property
+    def cross_checks(self) -> dict[str, BayesFactor]:
+        """The Bayes factor by each route that applies and can be trusted."""
+        return dict(self.fit.routes)
+
+    @property
+    def withheld(self) -> dict[str, str]:
+        """Why each route that applies is missing from `cross_checks`."""
+        return dict(self.fit.withheld)
+
+    @property
+    def marginal_likelihood(self) -> MarginalLikelihood:
+        """That of H1, in the data's own units. Raises EvidenceError if it failed its checks."""
+        if self.fit.marginal is None:
+            raise EvidenceError(
+                f"The marginal likelihood is withheld, as {self.withheld['bridge']}."
+            )
+        return self.fit.marginal
+
+    @property
+    def problems(self) -> tuple[str, ...]:
+        """Empty when all checks pass."""
+        return self.fit.problems
+
+    @property
+    def omitted(self) -> int:
+        """How many values, or pairs, were left out as missing."""
+        return self.rows_left_out + sum(sample.omitted for sample in self.fit.model.samples)
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """What to know when reading the numbers, such as why the family was chosen."""
+        notes = self.fit.model.notes()
+        for name in self._without_moments():
+            notes.append(f"{name} has no mean or SD, as its divisor may be 0.")
+        if self.omitted:
+            unit = "pair" if self.fit.model.pairs else "row"
+            plural = "s" * (self.omitted > 1)
+            notes.append(f"Left out {self.omitted:,} {unit}{plural} with a missing value.")
+        return tuple(notes)
+
+    @property
+    def classical(self) -> Classical:
+        return self.fit.model.classical
+
+    @property
+    def contrast(self) -> str:
+        return self.fit.model.contrast
+
+    @property
+    def engine(self) -> str:
+        return self.fit.sampling.engine
+
+    @property
+    def family(self) -> str:
+        return self.fit.model.family
+
+    @property
+    def priors(self) -> dict[str, str]:
+        return self.fit.model.describe_priors()
+
+    @property
+    def seed(self) -> int:
+        """Pass it as `rng` to repeat the fit."""
+        return self.fit.seed
+
+    @property
+    def convergence(self) -> Convergence:
+        return self.fit.convergence
+
+    @cached_property
+    def _quantities(self) -> Draws:
+        return self.fit.model.quantities(self.fit.params)
+
+    def _without_moments(self) -> list[str]:
+        return self.fit.model.without_moments(self._quantities)
+
+    def loo(self, criterion: str = "loo") -> Loo:
+        """PSIS-LOO, or WAIC with `criterion="waic"`, over all observations."""
+        if criterion not in self._criteria:
+            self._criteria[criterion] = cross_validate(self.fit.model, self.fit.params, criterion)
+        return self._criteria[criterion]
+
+    def decide(
+        self, *, rope: tuple[float, float] | None = None, at_least: float | None = None
+    ) -> Decision:
+        """The chance that x beats y, and the expected loss of choosing either, under H1.
+
+        Args:
+            rope: A region of practical equivalence for mean_diff, in the data's units.
+            at_least: The smallest difference that would matter.
+        """
+        return decide(self.fit.model, self.fit.params, self.seed, rope, at_least)
+
+    def to_arviz(self, *, pointwise: bool | None = None, thin: int = 1) -> Any:
+        """The fit as the installed ArviZ takes it. Its variable `obs` holds x and then y.
+
+        Args:
+            pointwise: Whether to make the log likelihood and the predictive draws. By default
+                they are made if draws × observations is at most 10 million.
+            thin: Keep every `thin`-th draw.
+        """
+        return to_arviz(self.fit, pointwise, require_whole("thin", thin, least=1))
+
+    def export(self, folder: str | os.PathLike[str]) -> Path:
+        """Write the Stan program, its data, the draws and an R script that refits them."""
+        return export(self.fit, folder)
+
+    def to_dict(self) -> dict[str, Any]:
+        """The result as values that strict JSON can hold; a number that overflows is None."""
+        fit, factor = self.fit, self.fit.bayes_factor
+        plain = ("contrast", "family", "priors", "engine", "seed", "ci_prob", "omitted", "withheld")
+        content = {name: getattr(self, name) for name in plain} | {
+            "hypotheses": fit.model.describe(),
+            "n": [sample.n for sample in fit.model.samples],
+            "bayes_factor": factor and factor.to_dict(),
+            "cross_checks": {name: route.to_dict() for name, route in fit.routes.items()},
+            "marginal_likelihood": fit.marginal and fit.marginal.to_dict(),
+            "summary": self.table(),
+            "classical": asdict(self.classical),
+            "notes": self.notes,
+            "problems": self.problems,
+        }
+        return json_ready(content)
+
+    def __repr__(self) -> str:
+        fit, table = self.fit, self.table()
+        return wording.page(
+            [wording.headline(fit, table, self.ci_prob)],
+            wording.setting(fit.model),
+            wording.aligned(wording.evidence_rows(fit)) + wording.verdict(fit),
+            wording.aligned(wording.estimate_rows(table, fit.model.shown, self.ci_prob)),
+            [
+                wording.classical_sentence(self.classical),
+                wording.checks_sentence(fit),
+                *wording.remarks(self.notes, self.problems),
+            ],
+        )
+
+    def _repr_html_(self) -> str:
+        from bayesdiff.reporting import notebook_html
+
+        return notebook_html(self)
