@@ -1,0 +1,246 @@
+"""Reading CSV and its relatives."""
+
+import io
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from bayesdiff.errors import InputError
+from bayesdiff.tables import delimited, labels, limits, numbers, one_column, read_table, write_table
+
+CLEAN = "id,x,y\na,1.5,1200\nb,-2,3.25\n"
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(content, saved_as="utf-8", **options):
+        path = tmp_path / "data.csv"
+        path.write_bytes(content.encode(saved_as))
+        return read_table(path, **options)
+
+    return read
+
+
+@pytest.mark.parametrize(
+    ("content", "rows"),
+    [
+        (CLEAN, [2, 3]),
+        (CLEAN.replace(",", "\t"), [2, 3]),
+        (CLEAN.replace(",", "|"), [2, 3]),
+        (CLEAN.replace("\n", "\r"), [2, 3]),
+        (CLEAN.replace("\n", ",\r\n"), [2, 3]),
+        ("\ufeff" + CLEAN.strip(), [2, 3]),
+        ("id,x,y\na,1.5,1200,\nb,-2,3.25,\n", [2, 3]),
+        ("id,x,y,\na,1.5,1200\nb,-2,3.25\n", [2, 3]),
+        ("id;x;y\na;1,5;1.200\nb;-2;3,25\n", [2, 3]),
+        ("\ufeffid;x;y\na;1,5;1\u00a0200\nb;−2;３,25\n", [2, 3]),
+        ('id,x,y\na,"1,5",1200\nb,-2,"3,25"\n', [2, 3]),
+        ('id,x,y\na,15e-1,"1,200"\nb,-2,3.25\n', [2, 3]),
+        (' id , x ,y \n a , "1.5" ,1200\nb, -2 ,3.25\n', [2, 3]),
+        ("sep=;\n" + CLEAN.replace(",", ";"), [3, 4]),
+        ("Grip, spring term\n\n" + CLEAN, [4, 5]),
+        ("By,Jo\nRows,2\n\n" + CLEAN, [5, 6]),
+        (",Scores,\n" + CLEAN, [3, 4]),
+        ("A, b, c\nD, e, f\nid;x;y\na;1,5;1200\nb;-2;3,25\n", [4, 5]),
+        (",,,,\n,id,x,,y\n,a,1.5,,1200\n  \n\n,b,-2,,3.25\n,,,,\n", [3, 6]),
+    ],
+)
+def test_ways_of_saving_one_table(read, content, rows):
+    frame = read(content)
+    assert frame.to_dict("list") == {"id": ["a", "b"], "x": [1.5, -2], "y": [1200, 3.25]}
+    assert list(frame.index) == rows
+    assert list(frame.dtypes[1:]) == [float, float]
+
+
+@pytest.mark.parametrize(
+    ("name", "encoding"),
+    [("après", "cp1252"), ("après", "utf-8"), ("対照群", "cp932"), ("対照群", "utf-16")],
+)
+def test_encodings(read, name, encoding):
+    assert read(f"{name},b\n1,2\n3,4\n", encoding)[name].tolist() == [1, 3]
+
+
+def test_encoding_can_be_named(read):
+    assert list(read("до,b\n1,2\n", "cp1251", encoding="cp1251")) == ["до", "b"]
+    for wrong in ("utf-8", "klingon"):
+        with pytest.raises(InputError, match="--encoding"):
+            read("до,b\n1,2\n", "cp1251", encoding=wrong)
+
+
+@pytest.mark.parametrize(
+    ("content", "expected"),
+    [
+        ("x\n1,5\n2,25\n3\n", [1.5, 2.25, 3]),
+        ("Title\n\nx\n1.234\n2.345\n", [1.234, 2.345]),
+        ("x;y\n1,234;0,5\n2;1\n", [1.234, 2]),
+        ("x;y\n1.234;0,5\n2;1\n", [1234, 2]),
+        ('x,y\n"1,234",0.5\n2,1\n', [1234, 2]),
+        ('x,y\n1.234,"1,2"\n987,1\n', [1.234, 987]),
+        ("x,tags\n1.5,1;2\n2.5,3;4\n", [1.5, 2.5]),
+        ('x,note\n1,"two\nlines, here"\n2,5" nail\n', [1, 2]),
+        ("x,y\nNA,NA\n1,2\n", [np.nan, 1]),
+    ],
+)
+def test_numbers_that_the_file_settles(read, content, expected):
+    np.testing.assert_array_equal(read(content)["x"], expected)
+
+
+@pytest.mark.parametrize(
+    ("content", "cell", "with_point", "with_comma"),
+    [
+        ("x;y\n5;1\n1,234;2\n", "1,234", 1234, 1.234),
+        ('x,y\n5,1\n"1,234",2\n', "1,234", 1234, 1.234),
+        ("x;y\n5;1\n1.234;2\n", "1.234", 1.234, 1234),
+        ("x\ty\n987\t1\n1.234\t2\n", "1.234", 1.234, 1234),
+    ],
+)
+def test_ambiguous_number_blocks_only_its_column(read, content, cell, with_point, with_comma):
+    frame = read(content)
+    assert numbers(frame, "y").tolist() == [1, 2]
+    with pytest.raises(InputError, match=f"Row 3, column 'x': '{cell}' is ambiguous.*--decimal"):
+        numbers(frame, "x")
+    assert read(content, decimal=".")["x"][3] == with_point
+    assert read(content, decimal=",")["x"][3] == with_comma
+
+
+@pytest.mark.parametrize("cell", ["n/a", "NaN", "inf", "1e999", "10²", "5%", "1_0", "1.5", "-"])
+def test_cell_that_is_no_number(read, cell):
+    with pytest.raises(InputError, match=f"Row 4, column 'x': '{cell}'"):
+        numbers(read(f"x;y\n1,5;1\n2,5;2\n{cell};3\n"), "x")
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("", "is empty"),
+        ("\n ,\n", "is empty"),
+        ("x,y\n", "no rows of data"),
+        ("1,2\n3,4\n", "row 1 .* looks like data"),
+        ("a,1.5\nb,2.5\n", "row 1 .* looks like data"),
+        ("1950,2010\n1990,2200\n", "row 1 .* looks like data"),
+        ("x,y\n1,2\n3\n4,5\n", "row 3 has 1 cell where the table has 2"),
+        ("x,y,note\n1,2,\n3,5,4,\n", "row 3 has 4 cells"),
+        ("x,y\n1,5,2\n3,5,4\n", "row 2 has 3 cells"),
+        ('x,note\n1,"open\n2,b\n3,c\n', "quotation mark on line 2"),
+        ('x,note\n1,a\n2,"\n3,"\n4,b\n', "quotation mark on line 3"),
+        ("id,x\na,1\nb,2\nTotal,3\n", "row 4, starting 'Total'"),
+        ("id,x\n1,1\n2,2\nMean:,1.5\nn,2\n", "row 4, starting 'Mean:'"),
+        ("x,y\n4,5\n6,7\n5,5\n7,6\n22,23\n", "row 6, starting '22'"),
+        ("id,x\na,4\nb,6\nc,5\nd,7\n,5.5\n", "row 6, starting '5.5'"),
+    ],
+)
+def test_refusals(read, content, message):
+    with pytest.raises(InputError, match=rf"^Cannot read '.*data\.csv': .*{message}"):
+        read(content)
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "g,x\nPartial,1\nPartial,2\nTotal,3\nTotal,4\n",
+        "x\n1\n1\n1\n2\n5\n",
+        "x\n1\n2\n4\n5\n3\n",
+        "x\n0\n0\n0\n25.5\n0\n25.5\n",
+    ],
+)
+def test_observations_are_not_taken_for_totals(read, content):
+    assert len(read(content)) == content.count("\n") - 1
+
+
+def test_second_table_does_not_hide_the_first(read):
+    with pytest.raises(InputError, match="Row 5, column 'x': 'x'"):
+        numbers(read("x,y\n1,2\n3,4\n\nx,y\n5,6\n7,8\n"), "x")
+
+
+def test_names(read):
+    assert list(read("x,x,,y\n1,2,3,\n")) == ["x (column 1)", "x (column 2)", "(column 3)", "y"]
+    assert list(read("country,2019,2020\nPeru,1.5,2.5\n")) == ["country", "2019", "2020"]
+
+
+def test_long_ids_and_the_label_na_survive(read):
+    frame = read("id,g\n9007199254740992,NA\n9007199254740993,EU\n")
+    assert labels(frame, "id").tolist() == ["9007199254740992", "9007199254740993"]
+    assert labels(frame, "g").tolist() == ["NA", "EU"]
+
+
+def test_standard_input(monkeypatch):
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(CLEAN.encode())))
+    assert read_table("-")["x"].tolist() == [1.5, -2]
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(CLEAN.encode())))
+    monkeypatch.setattr(limits, "MAX_BYTES", 10)
+    with pytest.raises(InputError, match=r"standard input: .*limit"):
+        read_table("-")
+
+
+def test_wrong_source_or_option(read, tmp_path):
+    with pytest.raises(InputError, match="no such file"):
+        read_table(tmp_path / "absent.csv")
+    with pytest.raises(InputError, match="folder"):
+        read_table(tmp_path)
+    with pytest.raises(InputError, match="only workbooks"):
+        read(CLEAN, sheet=1)
+    with pytest.raises(InputError, match="decimal is ';'"):
+        read(CLEAN, decimal=";")
+
+
+def outcome(read, content):
+    try:
+        frame = read(content)
+    except InputError as error:
+        return str(error)
+    return frame.to_csv(), [dtype.kind == "f" for dtype in frame.dtypes]
+
+
+@pytest.mark.parametrize("usual", ["a,1.5,7", "a;1,5;7", "a\t1.234\t7"])
+@pytest.mark.parametrize(
+    "odd",
+    [
+        *("", "  ", "//", "/NA/NA", "NA/NA/2", "b/1", "b/1/2/3", "b/nan/1", "b/2/inf", "b/2/1.000"),
+        *(" b / 2 / 3", '"b"/"2"/"3"', ' "b"/2/3', '"b/2/3', '"b\nc"/2/3', "b/+2/1e3", "b/2/0x10"),
+        "b/2/9007199254740993",
+    ],
+)
+def test_long_files_read_as_short_ones_do(read, monkeypatch, usual, odd):
+    separator = usual[1]
+    lines = ["Title", "", "g/x/n", *[usual] * 250, odd, usual]
+    content = "\n".join(lines).replace("/", separator) + "\n"
+    with_arrow = outcome(read, content)
+    monkeypatch.setattr(delimited, "_read_with_arrow", lambda *_: None)
+    assert with_arrow == outcome(read, content)
+
+
+def test_long_regular_file_takes_the_fast_route(read, monkeypatch):
+    results, original = [], delimited._read_with_arrow
+    monkeypatch.setattr(
+        delimited, "_read_with_arrow", lambda *args: results.append(original(*args)) or results[0]
+    )
+    selection = one_column(read('"g","x"\n' + '"a",0.1\n' * 300 + '"b",NA\n\n"b",7\n'), "x")
+    assert results[0] is not None
+    assert (selection.x[2], selection.x[304], selection.omitted) == (0.1, 7, 1)
+
+
+@settings(max_examples=60, derandomize=True, deadline=None, database=None)
+@given(
+    rows=st.lists(
+        st.tuples(
+            st.from_regex(r'[a-d][a-d ,;|"]{0,5}[a-d]', fullmatch=True),
+            st.floats(-1e15, 1e15) | st.just(np.nan),
+        ),
+        min_size=1,
+        max_size=4,
+    ),
+    repeats=st.sampled_from([1, 210]),
+    suffix=st.sampled_from([".csv", ".tsv", ".xlsx"]),
+)
+def test_round_trip(tmp_path_factory, rows, repeats, suffix):
+    written = pd.DataFrame([*rows * repeats, ("end", 0.5)], columns=["label", "value"])
+    path = tmp_path_factory.mktemp("trip") / f"table{suffix}"
+    write_table(written, path)
+    frame = read_table(path)
+    assert frame["label"].tolist() == written["label"].tolist()
+    # Workbooks hold 16 digits.
+    np.testing.assert_allclose(frame["value"], written["value"], rtol=1e-15 * (suffix == ".xlsx"))
