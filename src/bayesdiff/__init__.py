@@ -3,6 +3,11 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from bayesdiff.analyses.accumulation import Sequential, sequential
+from bayesdiff.analyses.averaging import Averaged, ttest_averaged
+from bayesdiff.analyses.batches import batch
+from bayesdiff.analyses.planning import Design, design
+from bayesdiff.analyses.prior_sensitivity import Sensitivity, sensitivity
 from bayesdiff.comparison import compare
 from bayesdiff.errors import EngineError, EvidenceError, InputError
 from bayesdiff.evidence import BayesFactor, MarginalLikelihood, bayes_factor, model_probabilities
@@ -16,3 +21,56 @@ from bayesdiff.ttests import (
     ttest_one_sample,
     ttest_paired,
 )
+
+if TYPE_CHECKING:
+    from bayesdiff import plot
+    from bayesdiff.reporting import report
+    from bayesdiff.tables import read_table
+
+__version__ = "0.1.0"
+__all__ = [
+    "Averaged",
+    "BayesFactor",
+    "Beta",
+    "Cauchy",
+    "Design",
+    "EngineError",
+    "EvidenceError",
+    "Exponential",
+    "InputError",
+    "LogNormal",
+    "MarginalLikelihood",
+    "Normal",
+    "Result",
+    "Sensitivity",
+    "Sequential",
+    "StudentT",
+    "Uniform",
+    "batch",
+    "bayes_factor",
+    "compare",
+    "design",
+    "log_bf_from_t",
+    "model_probabilities",
+    "plot",
+    "read_table",
+    "report",
+    "sensitivity",
+    "sequential",
+    "ttest_averaged",
+    "ttest_from_stats",
+    "ttest_independent",
+    "ttest_one_sample",
+    "ttest_paired",
+    "two_groups",
+]
+_ON_FIRST_USE = {"report": "reporting", "read_table": "tables"}
+
+
+def __getattr__(name: str) -> Any:
+    """Matplotlib, Jinja and pandas are slow to import, so what needs them waits until it is used."""
+    if name == "plot":
+        return import_module("bayesdiff.plot")
+    if name in _ON_FIRST_USE:
+        return getattr(import_module(f"bayesdiff.{_ON_FIRST_USE[name]}"), name)
+    raise AttributeError(f"module 'bayesdiff' has no attribute {name!r}")

@@ -34,7 +34,7 @@ _CSV_HEADER = """\
 #       hmc
 #         engine = nuts
 #           nuts
-#             max_depth = 12
+#             max_depth = 10
 #         metric = unit_e
 #     num_chains = 1
 # id = {chain}

@@ -64,8 +64,7 @@ class Hypotheses:
 
     def log_pdf(self, delta: Numbers) -> Array:
         """H1's log prior density."""
-        kept = np.any([(low <= delta) & (delta <= high) for low, high in self.regions], axis=0)
-        return np.where(kept, self.prior.log_pdf(delta) - self.log_mass(), -np.inf)
+        return self.prior.log_pdf_within(self.regions, delta)
 
     def conflict(self) -> str | None:
         """Say so if a one-sided alternative keeps only a far tail of the prior."""

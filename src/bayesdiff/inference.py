@@ -6,7 +6,6 @@ from numbers import Integral
 from typing import Any
 
 import numpy as np
-from scipy import special
 
 from bayesdiff.arrays import Array, Draws, Indices
 from bayesdiff.diagnostics import Convergence, disagreements
@@ -16,8 +15,9 @@ from bayesdiff.evidence import BayesFactor, MarginalLikelihood, bayes_factor, mi
 from bayesdiff.models.base import Model
 from bayesdiff.numerics.savage_dickey import log_density_at_zero
 from bayesdiff.progress import track
-from bayesdiff.runs import Run, Sampler
+from bayesdiff.runs import Run, Sampler, mix_draws
 
+_NEGLIGIBLE_LOG_MASS = 25  # a side of H1 this far below the other is not sampled
 _SAVAGE_DICKEY_BUDGET = 24_000  # draws × points; it is a cross-check, and must stay cheap
 
 
@@ -56,31 +56,25 @@ def run_hypotheses(
     model: Model, sampling: Sampling, seed: int, *, reported: bool = True
 ) -> tuple[Model, list[Run], Run | None]:
     """The runs of H1 and H0, with the model as it was refined to match the full data."""
-    alternative, null = model.alternative_parts(), model.null_part()
-    parts = [*alternative, *([null] if null else [])]
-    runs: list[Run] = []
-    with track("Sampling", len(parts), sampling.progress) as advance:
-        for index, part in enumerate(parts):
-            rng = np.random.default_rng([seed, index])
-            while True:
-                run = Sampler(model, part, sampling).run(
-                    rng, reported=reported and part is not null
-                )
-                if (finer := model.refined(run.params)) is None:
-                    break
-                model = finer
-            runs.append(run)
+    null = model.null_part()
+    samplers = [Sampler(model, p, sampling, reported=reported) for p in model.alternative_parts()]
+    floor = max(sampler.rough_log_mass for sampler in samplers) - _NEGLIGIBLE_LOG_MASS
+    samplers = [sampler for sampler in samplers if not sampler.rough_log_mass < floor]
+    sides = len(samplers)
+    samplers += [Sampler(model, null, sampling, reported=False)] if null else []
+    runs = []
+    with track("Sampling", len(samplers), sampling.progress) as advance:
+        for index, sampler in enumerate(samplers):
+            runs.append(sampler.run(np.random.default_rng([seed, index])))
+            if finer := model.refined(runs[-1].params):
+                return run_hypotheses(finer, sampling, seed, reported=reported)
             advance()
-    return model, runs[: len(alternative)], runs[-1] if null else None
+    return model, runs[:sides], runs[-1] if null else None
 
 
 def bridged(runs: list[Run]) -> MarginalLikelihood:
     """A hypothesis's marginal likelihood from the runs of its parts."""
-    for run in runs:
-        if run.marginal is None:
-            raise EvidenceError(run.failure)
-    marginals = [run.marginal for run in runs if run.marginal]
-    return mixture(marginals, [run.part.log_weight for run in runs])
+    return mixture([run.evidence() for run in runs], [run.part.log_weight for run in runs])
 
 
 def infer(model: Model, sampling: Sampling, seed: int) -> Inference:
@@ -112,14 +106,6 @@ def infer(model: Model, sampling: Sampling, seed: int) -> Inference:
     return Inference(
         model, sampling, seed, alternative, null, *posterior, *evidence, tuple(problems)
     )
-
-
-def mix_draws(parts: list[Draws], log_weights: Any, seed: int) -> Draws:
-    """At each chain and iteration, the draw of one part, picked by these weights."""
-    shape = next(iter(parts[0].values())).shape
-    picks = np.random.default_rng(seed).choice(len(parts), shape, p=special.softmax(log_weights))
-    shared = [name for name in parts[0] if all(name in part for part in parts)]
-    return {name: np.choose(picks, [part[name] for part in parts]) for name in shared}
 
 
 def _posterior(model: Model, runs: list[Run], seed: int) -> tuple[Draws, Draws, Convergence]:

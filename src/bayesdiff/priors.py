@@ -1,7 +1,8 @@
 """Prior distributions, as plain values."""
 
 import math
-from dataclasses import astuple, dataclass
+from dataclasses import astuple, dataclass, replace
+from typing import Self
 
 import numpy as np
 from scipy import special
@@ -41,6 +42,15 @@ class EffectPrior(Prior):
             return -0.5 * z2 - np.log(scale * math.sqrt(2 * math.pi))
         constant = special.betaln(self.df / 2, 0.5) + 0.5 * math.log(self.df)
         return -(self.df + 1) / 2 * np.log1p(z2 / self.df) - (constant + np.log(scale))
+
+    def log_pdf_within(self, regions: list[tuple[float, float]], x: Numbers) -> Array:
+        """The log density of the prior cut to these intervals, and renormalised."""
+        kept = np.any([(low <= x) & (x <= high) for low, high in regions], axis=0)
+        mass = np.logaddexp.reduce([self.log_mass(*region) for region in regions])
+        return np.where(kept, self.log_pdf(x) - mass, -np.inf)
+
+    def with_scale(self, scale: float) -> Self:
+        return replace(self, scale=scale)  # type: ignore[type-var]
 
     def log_mass(self, low: float, high: float, scale: Numbers = None) -> Array:
         """The log probability of the interval, accurate far into either tail."""

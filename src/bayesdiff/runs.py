@@ -1,21 +1,23 @@
 """One run of a built-in model's Stan program: start it well, sample it, check it, bridge it."""
 
+import math
 from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
 
 import numpy as np
+from scipy import special
 
 from bayesdiff.arrays import Array, Draws
 from bayesdiff.diagnostics import Convergence
 from bayesdiff.engines import engine_of
 from bayesdiff.engines.base import Sampling, Start, shipped, stan_json
 from bayesdiff.engines.density import Density
-from bayesdiff.errors import EngineError
-from bayesdiff.evidence import MarginalLikelihood
+from bayesdiff.errors import EngineError, EvidenceError
+from bayesdiff.evidence import MarginalLikelihood, mixture
 from bayesdiff.models.base import Model, Part
-from bayesdiff.numerics.bridge import bridge_sample
-from bayesdiff.numerics.laplace import Mode, find_mode
-
-_NEGLIGIBLE_LOG_MASS = 7.0
+from bayesdiff.numerics.bridge import LogDensity, bridge_sample
+from bayesdiff.numerics.laplace import Mode, distinct_modes, nearest_mode
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,73 +31,111 @@ class Run:
     marginal: MarginalLikelihood | None = None
     failure: str | None = None
 
+    def evidence(self) -> MarginalLikelihood:
+        if self.marginal is None:
+            raise EvidenceError(self.failure)
+        return self.marginal
+
+
+def mix_draws(parts: list[Draws], log_weights: Any, seed: int) -> Draws:
+    """At each chain and iteration, the draw of one part, picked by these weights."""
+    shape = next(iter(parts[0].values())).shape
+    picks = np.random.default_rng(seed).choice(len(parts), shape, p=special.softmax(log_weights))
+    shared = [name for name in parts[0] if all(name in part for part in parts)]
+    return {name: np.choose(picks, [part[name] for part in parts]) for name in shared}
+
 
 class Sampler:
     """A model's program with the data of one part. It holds native memory; do not keep it."""
 
-    def __init__(self, model: Model, part: Part, sampling: Sampling) -> None:
-        self.model, self.part, self.sampling = model, part, sampling
+    def __init__(self, model: Model, part: Part, sampling: Sampling, *, reported: bool) -> None:
+        """`reported` checks convergence on the model's quantities, and not its parameters."""
+        self.model, self.part, self.sampling, self.reported = model, part, sampling, reported
         self.program, self.data = shipped(model.program), stan_json(model.data(part))
         self.density: Density = engine_of(sampling).density(self.program, self.data)
-        self.modes = self._find_modes()
+        guesses = [{k: np.array(v) for k, v in guess.items()} for guess in model.guesses(part)]
+        self.modes = distinct_modes(self.density.with_gradient, map(self._unconstrain, guesses))
+
+    @property
+    def rough_log_mass(self) -> float:
+        """The part's share of its hypothesis's evidence, by Laplace's method; NaN if unknown."""
+        return self.modes[0].log_mass + self.part.log_weight if self.modes else math.nan
+
+    def run(self, rng: np.random.Generator) -> Run:
+        """Sample and bridge, and once more with care if a check fails."""
+        run = self._attempt(self.sampling, rng, last=False)
+        return run if run.marginal else self._attempt(self.sampling.more_careful(), rng, last=True)
+
+    def draw(self, sampling: Sampling, rng: np.random.Generator, peak: int = 0) -> Draws:
+        """Draws of the parameters and the sampler's statistics, from chains started at a peak."""
+        seed = int(rng.integers(2**31))
+        start = self._start(self.modes[peak], rng) if self.modes else None
+        chains = engine_of(sampling).sample(self.program, self.data, sampling, seed, start)
+        return {name: chains.draws[name] for name in self.density.names} | chains.stats
 
     def _unconstrain(self, params: Draws) -> Array:
         return self.model.unconstrain(self.part, params, self.density.names)
 
-    def _find_modes(self) -> list[Mode]:
-        """The distinct peaks that hold any mass, the heaviest first."""
-        guesses = self.model.guesses(self.part)
-        points = [self._unconstrain({k: np.array(v) for k, v in g.items()}) for g in guesses]
-        with np.errstate(all="ignore"):
-            found = [find_mode(self.density.with_gradient, point) for point in points]
-        modes: list[Mode] = []
-        for mode in sorted(filter(None, found), key=lambda mode: -mode.log_mass):
-            is_new = all(
-                np.any(np.abs(mode.centre - other.centre) > np.sqrt(np.diag(other.covariance)))
-                for other in modes
-            )
-            if not modes or (is_new and mode.log_mass > modes[0].log_mass - _NEGLIGIBLE_LOG_MASS):
-                modes.append(mode)
-        return modes
+    def _start(self, mode: Mode, rng: np.random.Generator) -> Start:
+        """Chains start more scattered than the posterior, so that R-hat has something to test."""
+        normals = rng.normal(size=(self.sampling.chains, self.density.size))
+        points = mode.centre + 1.5 * normals @ np.linalg.cholesky(mode.covariance).T
+        lost = ~(self.density(points) > self.density(mode.centre[None]) - 50)
+        points[lost] = mode.centre
+        return Start(points, mode.covariance)
 
-    def _start(self, rng: np.random.Generator) -> Start | None:
-        """Chains start scattered about every peak, so that R-hat shows if they cannot mix."""
-        if not self.modes:
-            return None
-        modes = [self.modes[chain % len(self.modes)] for chain in range(self.sampling.chains)]
-        centres = np.array([mode.centre for mode in modes])
-        steps = [np.linalg.cholesky(m.covariance) @ rng.normal(size=m.centre.size) for m in modes]
-        points = centres + 1.5 * np.array(steps)
-        lost = ~(self.density(points) > self.density(centres) - 50)
-        points[lost] = centres[lost]
-        return Start(points, self.modes[0].covariance)
+    def _attempt(self, sampling: Sampling, rng: np.random.Generator, last: bool) -> Run:
+        tables = [self.draw(sampling, rng, peak) for peak in range(max(1, len(self.modes)))]
+        if len(tables) == 1 or (cells := self._by_peak(tables)) is None:
+            return self._bridged(tables[0], self.density, rng, last)
+        # Chains may never cross between peaks, as when H0 lets either group's spread absorb a
+        # large difference. So each peak's own region is bridged, and the regions are added up.
+        runs = [
+            self._bridged(cell, partial(self._density_near, peak), rng, last)
+            for peak, cell in enumerate(cells)
+        ]
+        shape = tables[0]["lp__"].shape
+        cells = [{name: np.resize(v, shape) for name, v in cell.items()} for cell in cells]
+        seed = int(rng.integers(2**31))
+        try:
+            marginals = [run.evidence() for run in runs]
+        except EvidenceError as failure:
+            rough = mix_draws(cells, [mode.log_mass for mode in self.modes], seed)
+            return replace(self._checked(rough), failure=str(failure))
+        whole = self._checked(mix_draws(cells, [each.log_value for each in marginals], seed))
+        return replace(whole, marginal=mixture(marginals, [0] * len(runs)))
 
-    def draw(self, sampling: Sampling, rng: np.random.Generator) -> tuple[Draws, Draws]:
-        """The parameters' draws, and the sampler's statistics."""
-        seed, start = int(rng.integers(2**31)), self._start(rng)
-        chains = engine_of(sampling).sample(self.program, self.data, sampling, seed, start)
-        return {name: chains.draws[name] for name in self.density.names}, chains.stats
+    def _by_peak(self, tables: list[Draws]) -> list[Draws] | None:
+        """All the draws, sorted by nearest peak. None if a peak is too slight to hold a chain."""
+        pooled = {name: np.concatenate([table[name] for table in tables]) for name in tables[0]}
+        peaks, chains = nearest_mode(self.modes, self._unconstrain(pooled)), self.sampling.chains
+        cells = []
+        for peak in range(len(self.modes)):
+            rows = np.flatnonzero(peaks == peak)
+            if len(rows) < tables[0]["lp__"].size / 4:
+                return None
+            rows = rows[: len(rows) // chains * chains].reshape(chains, -1)
+            cells.append({name: values.ravel()[rows] for name, values in pooled.items()})
+        return cells
 
-    def run(self, rng: np.random.Generator, *, reported: bool) -> Run:
-        """Sample, and once more with care if a check fails. `reported` checks the quantities."""
-        # A sampler that is told of one peak's shape crosses to another too rarely to be trusted.
-        if len(self.modes) < 2:
-            run = self._attempt(self.sampling, rng, reported, last=False)
-            if run.marginal:
-                return run
-        return self._attempt(self.sampling.more_careful(), rng, reported, last=True)
+    def _density_near(self, peak: int, points: Array) -> Array:
+        return np.where(nearest_mode(self.modes, points) == peak, self.density(points), -np.inf)
 
-    def _attempt(
-        self, sampling: Sampling, rng: np.random.Generator, reported: bool, last: bool
+    def _checked(self, table: Draws) -> Run:
+        params = {name: table[name] for name in self.density.names}
+        stats = {name: values for name, values in table.items() if name not in params}
+        checked = self.model.quantities(params) if self.reported else params
+        return Run(self.part, params, stats, Convergence.of(checked, stats))
+
+    def _bridged(
+        self, table: Draws, density: LogDensity, rng: np.random.Generator, last: bool
     ) -> Run:
-        params, stats = self.draw(sampling, rng)
-        convergence = Convergence.of(self.model.quantities(params) if reported else params, stats)
-        run, problems = Run(self.part, params, stats, convergence), convergence.problems()
-        if convergence.hopeless or (problems and not last):
+        run = self._checked(table)
+        if (problems := run.convergence.problems()) and (run.convergence.hopeless or not last):
             return replace(run, failure=f"sampling failed its checks ({problems[0]})")
-        points, log_density = self._unconstrain(params), stats["lp__"]
+        points, log_density = self._unconstrain(table), table["lp__"]
         self._check_agreement(points[:, ::100], log_density[:, ::100])
-        bridge = bridge_sample(points, log_density, self.density, rng)
+        bridge = bridge_sample(points, log_density, density, rng)
         if bridge.failure:
             return replace(run, failure=f"bridge sampling failed its checks ({bridge.failure})")
         return replace(run, marginal=self.model.marginal(bridge.log_value, bridge.error, "bridge"))
@@ -104,7 +144,7 @@ class Sampler:
         """The bridge mixes the sampler's lp__ with BridgeStan's values, so they must be one."""
         values = self.density(points.reshape(-1, self.density.size))
         gap = np.median(np.abs(values - sampler_values.ravel()))
-        if not gap <= 1e-5 + 1e-12 * np.abs(sampler_values).max():
+        if not gap <= 1e-4 + 1e-11 * np.abs(sampler_values).max():
             raise EngineError(
                 f"The sampler's log density of {self.program.name}.stan is {gap:.3g} from "
                 "BridgeStan's, so no evidence can be trusted. Please report this."

@@ -77,7 +77,6 @@ class Sampling:
     target_accept: float = 0.8
     progress: bool | None = None
     thin: int = 1
-    max_depth: int = 10
 
     @classmethod
     def of(cls, **options: Any) -> "Sampling":
@@ -106,9 +105,8 @@ class Sampling:
         return replace(
             self,
             warmup=max(self.warmup or 0, FULL_WARMUP),
-            target_accept=max(self.target_accept, 0.995),
+            target_accept=max(self.target_accept, 0.99),
             thin=3,
-            max_depth=12,
         )
 
 

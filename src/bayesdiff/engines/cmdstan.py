@@ -100,7 +100,6 @@ def sample(
                 iter_sampling=sampling.draws * sampling.thin,
                 thin=sampling.thin,
                 adapt_delta=sampling.target_accept,
-                max_treedepth=sampling.max_depth,
                 sig_figs=17,  # with fewer, a draw near a bound is rounded onto it
                 output_dir=folder,
                 show_progress=False,

@@ -79,7 +79,6 @@ def sample(
             samples=sampling.draws * sampling.thin,
             thin=sampling.thin,
             delta=sampling.target_accept,
-            max_depth=sampling.max_depth,
             refresh=0,
             **(warm or {}),
         )

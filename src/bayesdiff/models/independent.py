@@ -12,6 +12,7 @@ from bayesdiff.arrays import Array, Draws, Numbers
 from bayesdiff.hypotheses import Region
 from bayesdiff.models.base import Part
 from bayesdiff.models.likelihoods import Likelihood
+from bayesdiff.models.location_scale import Estimates
 from bayesdiff.models.t_test import TTest
 from bayesdiff.numerics import normal_evidence
 from bayesdiff.samples import Moments
@@ -66,22 +67,19 @@ class Independent(TTest):
         (x, y), (sd_x, sd_y) = self.samples, _relative_sds(params)
         return self._sigma(params) * np.sqrt((x.n * sd_x**2 + y.n * sd_y**2) / (x.n + y.n))
 
-    def _guess(self, estimates: list[tuple[float, float]], shift: float | None) -> dict[str, Any]:
+    def _guesses(self, estimates: Estimates, shift: float | None) -> list[dict[str, Any]]:
         (mean_x, scale_x), (mean_y, scale_y) = estimates
         shift = mean_x - mean_y if shift is None else shift
-        miss = mean_x - mean_y - shift
-        cost_x, cost_y = (
-            sample.n * math.log1p((miss / scale) ** 2)
-            for sample, scale in zip(self.samples, (scale_x, scale_y), strict=True)
-        )
-        # The group that loses least by it takes the misfit into its own spread.
-        miss_x, miss_y = (miss, 0.0) if cost_x < cost_y else (0.0, miss)
-        var_x, var_y = scale_x**2 + miss_x**2, scale_y**2 + miss_y**2
-        guess = {"mu": mean_x - miss_x - shift / 2, "shift.1": shift} | self._guess_nu()
-        if self.equal_var:
-            return guess | {"scale": math.sqrt((var_x + var_y) / 2)}
-        scale = math.sqrt(2 / (1 / var_x + 1 / var_y))
-        return guess | {"scale": scale, "logit_rho.1": math.log(var_y / var_x)}
+        miss, guesses = mean_x - mean_y - shift, []
+        # Either group can take a misfit into its own spread; they share one that is small.
+        for share in (0.0, 1.0) if abs(miss) > min(scale_x, scale_y) else (0.5,):
+            var_x, var_y = scale_x**2 + (share * miss) ** 2, scale_y**2 + (miss - share * miss) ** 2
+            guess = {"mu": mean_x - share * miss - shift / 2, "shift.1": shift} | self._guess_nu()
+            guess["scale"] = math.sqrt(2 / (1 / var_x + 1 / var_y))
+            guesses.append(
+                guess | ({} if self.equal_var else {"logit_rho.1": math.log(var_y / var_x)})
+            )
+        return guesses
 
     def quantities(self, params: Draws) -> Draws:
         effects, sigma = self._effects(params), self._sigma(params) * self.unit
@@ -120,9 +118,9 @@ class Independent(TTest):
             turns = np.concatenate([np.sort(x.rows), np.sort(y.rows)])
         return np.repeat([0.0, 1.0], [x.n, y.n])[np.argsort(turns, kind="stable")]
 
-    def variants(self) -> dict[tuple[bool, ...], Self]:
-        return {
-            (unequal, robust): replace(self, family=name, equal_var=not unequal)
-            for robust, name in self._families().items()
+    def variants(self) -> list[tuple[dict[str, bool], Self]]:
+        return [
+            ({"heterogeneity": unequal} | has, replace(test, equal_var=not unequal))
+            for has, test in super().variants()
             for unequal in (False, True)
-        }
+        ]

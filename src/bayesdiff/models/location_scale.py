@@ -11,6 +11,7 @@ from bayesdiff.models.base import Model
 from bayesdiff.models.likelihoods import LocationScale, normal_points, student_t_points
 from bayesdiff.samples import Points, Sample
 
+Estimates = list[tuple[float, float]]
 FAMILIES = ("normal", "student_t")
 _LOG_LIKELIHOOD_TOLERANCE = 2e-4  # under the error of any Bayes factor that is built on it
 
@@ -48,7 +49,7 @@ class LocationScaleModel(Model):
     def _likelihood(self, location: Numbers, scale: Numbers, params: Draws) -> LocationScale:
         return LocationScale(location, scale, params.get("nu.1"), self.centre, self.unit)
 
-    def _estimates(self) -> list[list[tuple[float, float]]]:
+    def _estimates(self) -> list[Estimates]:
         """Each sample's standardised location and scale: by moments, and if robust, by medians."""
         ways = [[(sample.mean, sample.sd) for sample in self.samples]]
         if self.robust:

@@ -1,14 +1,15 @@
 """stan/paired.stan: the one-sample and paired t-test."""
 
 import math
-from dataclasses import dataclass, replace
-from typing import Any, Self
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from bayesdiff import classical
 from bayesdiff.arrays import Array, Draws, Numbers
 from bayesdiff.models.likelihoods import Likelihood
+from bayesdiff.models.location_scale import Estimates
 from bayesdiff.models.t_test import TTest
 from bayesdiff.numerics import normal_evidence
 from bayesdiff.samples import Moments, Sample
@@ -62,10 +63,10 @@ class Paired(TTest):
     def _effect_sd(self, params: Draws) -> Array:
         return self._sigma(params)
 
-    def _guess(self, estimates: list[tuple[float, float]], shift: float | None) -> dict[str, Any]:
+    def _guesses(self, estimates: Estimates, shift: float | None) -> list[dict[str, Any]]:
         ((location, scale),) = estimates
         shift = location if shift is None else shift
-        return {"shift.1": shift, "scale": math.hypot(scale, location - shift)} | self._guess_nu()
+        return [{"shift.1": shift, "scale": math.hypot(scale, location - shift)} | self._guess_nu()]
 
     def quantities(self, params: Draws) -> Draws:
         nu = {"nu": params["nu.1"]} if self.robust else {}
@@ -99,6 +100,3 @@ class Paired(TTest):
 
     def arrival_order(self) -> Array:
         return np.zeros(self.samples[0].n)
-
-    def variants(self) -> dict[tuple[bool, ...], Self]:
-        return {(robust,): replace(self, family=name) for robust, name in self._families().items()}

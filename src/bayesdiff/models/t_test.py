@@ -13,7 +13,7 @@ from bayesdiff.errors import InputError, require_choice
 from bayesdiff.evidence import BayesFactor, MarginalLikelihood
 from bayesdiff.hypotheses import Hypotheses, Region
 from bayesdiff.models.base import Bounds, Nested, Part, inside
-from bayesdiff.models.location_scale import FAMILIES, LocationScaleModel
+from bayesdiff.models.location_scale import FAMILIES, Estimates, LocationScaleModel
 from bayesdiff.numerics.normal_evidence import Exact
 from bayesdiff.numerics.t_evidence import EXACT_ERROR
 from bayesdiff.priors import EffectPrior
@@ -53,7 +53,7 @@ class TTest(LocationScaleModel):
         """The SD that delta is measured in."""
 
     @abstractmethod
-    def _guess(self, estimates: list[tuple[float, float]], shift: float | None) -> dict[str, Any]:
+    def _guesses(self, estimates: Estimates, shift: float | None) -> list[dict[str, Any]]:
         """Parameters that suit each sample's location and scale, given the shift if it is set."""
 
     @abstractmethod
@@ -64,14 +64,11 @@ class TTest(LocationScaleModel):
     def arrival_order(self) -> Array:
         """Which sample each observation in turn belongs to."""
 
-    @abstractmethod
-    def variants(self) -> dict[tuple[bool, ...], Self]:
-        """This test without and with (heterogeneity, outliers), as far as the data allow."""
-
-    def _families(self) -> dict[bool, str]:
-        return dict(
-            zip((False,) if too_tied(self.samples) else (False, True), FAMILIES, strict=False)
-        )
+    def variants(self) -> list[tuple[dict[str, bool], Self]]:
+        """This test with and without each assumption that the data leave open."""
+        families = FAMILIES[:1] if too_tied(self.samples) else FAMILIES
+        tests = [replace(self, family=family) for family in families]
+        return [({"outliers": test.robust}, test) for test in tests]
 
     @property
     def half_normal(self) -> bool:
@@ -121,13 +118,14 @@ class TTest(LocationScaleModel):
         guesses = []
         for estimates in self._estimates():
             if not part.prior["has_effect"]:
-                guesses.append(self._guess(estimates, 0.0))
+                guesses += self._guesses(estimates, 0.0)
                 continue
-            free = self._guess(estimates, None)
-            for delta in (free["shift.1"] / self._effect_sd(free), self.tested.prior.loc):
-                delta = inside(delta, low, high, margin / 10)
-                guess = self._guess(estimates, delta * float(self._effect_sd(free)))
-                guesses.append(guess | {"shift.1": delta * self._effect_sd(guess)})
+            free = self._guesses(estimates, None)[0]
+            sd = float(self._effect_sd(free))
+            deltas = (free["shift.1"] / sd, self.tested.prior.loc)
+            for delta in dict.fromkeys(inside(delta, low, high, margin / 10) for delta in deltas):
+                for guess in self._guesses(estimates, delta * sd):
+                    guesses.append(guess | {"shift.1": delta * self._effect_sd(guess)})
         return guesses
 
     def _guess_nu(self) -> dict[str, float]:

@@ -1,13 +1,14 @@
-"""The mode of a density and its curvature there, to start the sampler with."""
+"""The modes of a density and its curvature there, to start the sampler with."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 import numpy as np
 
-from bayesdiff.arrays import Array
+from bayesdiff.arrays import Array, Indices
 
 ValueAndGradient = Callable[[Array], tuple[float, Array]]
+_NEGLIGIBLE_LOG_MASS = 9.0
 
 
 class Mode(NamedTuple):
@@ -18,7 +19,28 @@ class Mode(NamedTuple):
     log_mass: float
 
 
-def find_mode(evaluate: ValueAndGradient, point: Array) -> Mode | None:
+def distinct_modes(evaluate: ValueAndGradient, guesses: Iterable[Array]) -> list[Mode]:
+    """The peaks that these guesses lead to, and that hold any mass; the heaviest first."""
+    with np.errstate(all="ignore"):
+        found = [_climb(evaluate, guess) for guess in guesses]
+    modes: list[Mode] = []
+    for mode in sorted(filter(None, found), key=lambda mode: -mode.log_mass):
+        is_new = all(_distance2(other, mode.centre) > 1 for other in modes)
+        if not modes or (is_new and mode.log_mass > modes[0].log_mass - _NEGLIGIBLE_LOG_MASS):
+            modes.append(mode)
+    return modes
+
+
+def nearest_mode(modes: list[Mode], points: Array) -> Indices:
+    return np.argmin([_distance2(mode, points) for mode in modes], axis=0)
+
+
+def _distance2(mode: Mode, points: Array) -> Array:
+    whitened = (points - mode.centre) @ np.linalg.inv(np.linalg.cholesky(mode.covariance)).T
+    return (whitened**2).sum(axis=-1)
+
+
+def _climb(evaluate: ValueAndGradient, point: Array) -> Mode | None:
     """Climb by damped Newton steps; None if they reach no peak.
 
     SciPy's optimisers assume parameters of like scale. Here posterior SDs can differ by 1e8, so

@@ -1,0 +1,1 @@
+"""Loops over the core: many priors, many looks, many models, many comparisons."""

@@ -1,0 +1,198 @@
+"""A t-test averaged over an effect, unequal variances and outliers (Maier et al.)."""
+
+import math
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, NamedTuple, Unpack
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from bayesdiff import wording
+from bayesdiff.arrays import Draws
+from bayesdiff.diagnostics import Convergence
+from bayesdiff.errors import require_flag
+from bayesdiff.evidence import (
+    BayesFactor,
+    MarginalLikelihood,
+    bayes_factor,
+    format_from_log,
+    mixture,
+    model_probabilities,
+)
+from bayesdiff.fitting import FitOptions, fit
+from bayesdiff.hypotheses import Hypotheses
+from bayesdiff.inference import seed_from
+from bayesdiff.models.independent import Independent
+from bayesdiff.models.paired import Paired
+from bayesdiff.models.t_test import TTest, too_tied
+from bayesdiff.priors import EffectPrior
+from bayesdiff.progress import track
+from bayesdiff.result import Result
+from bayesdiff.runs import mix_draws
+from bayesdiff.samples import differences, two_samples
+from bayesdiff.summaries import Posterior, json_ready
+from bayesdiff.ttests import DEFAULT_PRIOR, Null
+
+
+class Member(NamedTuple):
+    """One of the averaged models: which components it has, its evidence and its posterior."""
+
+    has: dict[str, bool]
+    marginal: MarginalLikelihood
+    quantities: Draws
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Averaged(Posterior):
+    """Models of equal prior weight, and their averaged posterior, null models included.
+
+    Attributes:
+        results: The t-tests that were averaged, each holding an H1 and its H0.
+    """
+
+    results: tuple[Result, ...]
+    members: tuple[Member, ...]
+    seed: int
+    ci_prob: float
+    notes: tuple[str, ...]
+
+    @property
+    def inclusion(self) -> dict[str, BayesFactor]:
+        """For each component, the Bayes factor of the models with it over those without."""
+        factors = {}
+        for component in self.members[0].has:
+            sides = [[m.marginal for m in self.members if m.has[component] == b] for b in (1, 0)]
+            if all(sides):
+                averages = (mixture(side, [-math.log(len(side))] * len(side)) for side in sides)
+                factors[component] = bayes_factor(*averages)
+        return factors
+
+    @property
+    def bayes_factor(self) -> BayesFactor:
+        """The inclusion Bayes factor of the effect."""
+        return self.inclusion["effect"]
+
+    @property
+    def models(self) -> Any:
+        """A DataFrame of the models: their components, evidence and probabilities."""
+        import pandas as pd
+
+        table = model_probabilities({str(i): m.marginal for i, m in enumerate(self.members)})
+        return pd.DataFrame([m.has for m in self.members]).join(table.reset_index(drop=True))
+
+    @property
+    def given_effect(self) -> Posterior:
+        """The average over only the models with an effect."""
+        return replace(self, members=tuple(m for m in self.members if m.has["effect"]))
+
+    @property
+    def problems(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(text for result in self.results for text in result.problems))
+
+    @property
+    def contrast(self) -> str:
+        return self.results[0].contrast
+
+    @cached_property
+    def _quantities(self) -> Draws:
+        log_weights = [member.marginal.log_value for member in self.members]
+        return mix_draws([member.quantities for member in self.members], log_weights, self.seed)
+
+    @cached_property
+    def convergence(self) -> Convergence:
+        return Convergence.of(self._quantities, {})
+
+    def to_dict(self) -> dict[str, Any]:
+        """The result as values that strict JSON can hold."""
+        plain = ("contrast", "seed", "ci_prob", "notes", "problems")
+        content = {name: getattr(self, name) for name in plain} | {
+            "bayes_factor": self.bayes_factor.to_dict(),
+            "inclusion": {name: factor.to_dict() for name, factor in self.inclusion.items()},
+            "models": self.models.to_dict("records"),
+            "summary": self.table(),
+            "summary_given_effect": self.given_effect.table(),
+        }
+        return json_ready(content)
+
+    def __repr__(self) -> str:
+        words, table = self.results[0].fit.model.describe(), self.table()
+        given = self.given_effect.table()
+        sentences = [
+            wording.evidence_sentence(words, self.bayes_factor),
+            wording.estimate_sentence(self.contrast, given["mean_diff"], self.ci_prob),
+        ]
+        inclusion = [["Inclusion", "BF", "log BF", "error", "probability"]] + [
+            [
+                name,
+                format_from_log(f.log_bf10),
+                f"{f.log_bf10:.4f}",
+                f"{f.error:.2g}",
+                f"{f.probability():.3f}",
+            ]
+            for name, f in self.inclusion.items()
+        ]
+        rows = {name: table[name] for name in ("delta", "mean_diff") if "effect" in self.inclusion}
+        rows |= {f"{name} given H1": given[name] for name in ("delta", "mean_diff")}
+        return wording.page(
+            [f"{' '.join(sentences)} under H1."],
+            [f"An average of {len(self.members)} models. H1: {words['H1']}. H0: {words['H0']}."],
+            wording.aligned(inclusion),
+            wording.aligned(wording.estimate_rows(rows, rows, self.ci_prob)),
+            wording.remarks(self.notes, self.problems),
+        )
+
+
+def ttest_averaged(
+    x: ArrayLike,
+    y: ArrayLike,
+    *,
+    paired: bool = False,
+    prior: EffectPrior = DEFAULT_PRIOR,
+    alternative: str = "two-sided",
+    null: Null = 0,
+    sigma_prior: str = "jeffreys",
+    nan_policy: str = "raise",
+    **options: Unpack[FitOptions],
+) -> Averaged:
+    """A t-test that lets the data weigh its assumptions, instead of choosing them beforehand.
+
+    It averages models with and without an effect, unequal variances ("heterogeneity"; independent
+    groups only) and a Student-t likelihood ("outliers"). The arguments are those of `ttest_paired`.
+
+    Raises:
+        EvidenceError: If the evidence of any model failed its checks.
+    """
+    tested = Hypotheses.of(prior, alternative, null)
+    model: TTest
+    if require_flag("paired", paired):
+        sample, columns = differences(x, y, nan_policy)
+        model = Paired((sample,), "normal", tested, sigma_prior, columns=columns)
+    else:
+        model = Independent(two_samples(x, y, nan_policy), "normal", tested, sigma_prior, True)
+    seed, variants = seed_from(options.get("rng")), model.variants()
+    results, members = [], []
+    with track("Averaging", len(variants), options.get("progress")) as advance:
+        for index, (has, variant) in enumerate(variants):
+            results.append(fit(variant, {**options, "rng": np.random.default_rng([seed, index])}))
+            members += _members(results[-1], has)
+            advance()
+    notes = results[0].notes
+    if reason := too_tied(model.samples):
+        notes += (f"Only the normal models are averaged, as {reason}.",)
+    return Averaged(tuple(results), tuple(members), seed, results[0].ci_prob, notes)
+
+
+def _members(result: Result, has: dict[str, bool]) -> list[Member]:
+    factor, h1, null = result.bayes_factor, result.marginal_likelihood, result.fit.null
+    assert factor and null  # every t-test has a null
+    h0 = (
+        null.evidence()
+        if factor.method == "bridge"
+        else replace(h1, log_value=h1.log_value - factor.log_bf10)
+    )
+    quantities = result.fit.model.quantities
+    return [
+        Member({"effect": False} | has, h0, quantities(null.params)),
+        Member({"effect": True} | has, h1, quantities(result.fit.params)),
+    ]

@@ -1,0 +1,53 @@
+"""Running many independent tasks on any executor, a few at a time."""
+
+import signal
+from collections.abc import Callable, Iterator
+from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Executor, Future, wait
+from contextlib import contextmanager
+from typing import Any
+
+_ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+
+
+@contextmanager
+def local_pool(workers: int) -> Iterator[Executor]:
+    """Processes that need no `__main__` guard in the user's script, and leave Ctrl-C to us."""
+    import loky
+
+    pool = loky.ProcessPoolExecutor(
+        workers,
+        initializer=signal.signal,
+        initargs=(signal.SIGINT, signal.SIG_IGN),
+        env=_ONE_THREAD,
+    )
+    try:
+        yield pool
+    finally:
+        pool.shutdown(kill_workers=True)
+
+
+def outcomes(
+    tasks: Iterator[tuple[int, Callable[[], Any]]], executor: Executor, window: int
+) -> Iterator[tuple[int, Any]]:
+    """Each task's value or exception as it finishes. Only `window` tasks exist at once."""
+    pending: dict[Future[Any], int] = {}
+    try:
+        while True:
+            while len(pending) < window and (following := next(tasks, None)):
+                key, task = following
+                try:
+                    pending[executor.submit(task)] = key
+                except BrokenExecutor as error:
+                    yield key, error
+            if not pending:
+                return
+            for future in wait(pending, return_when=FIRST_COMPLETED).done:
+                try:
+                    outcome = future.result()
+                except Exception as error:
+                    outcome = error
+                yield pending.pop(future), outcome
+    except BaseException:
+        for future in pending:
+            future.cancel()
+        raise

@@ -1,0 +1,155 @@
+"""How the Bayes factor depends on the width of the prior."""
+
+import math
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from bayesdiff import wording
+from bayesdiff.analyses.curves import t_test_of
+from bayesdiff.arrays import Array
+from bayesdiff.errors import EvidenceError, InputError, require_number
+from bayesdiff.evidence import BayesFactor, format_from_log
+from bayesdiff.inference import run_hypotheses
+from bayesdiff.models.t_test import TTest
+from bayesdiff.numerics.mcmc import PARETO_K_LIMIT
+from bayesdiff.numerics.reweighting import Anchor, Reweighter
+from bayesdiff.numerics.t_evidence import EXACT_ERROR
+from bayesdiff.priors import Normal
+from bayesdiff.progress import track
+from bayesdiff.result import Result
+from bayesdiff.runs import Run
+
+_TARGET_ERROR = 0.03
+_MAX_SCALES = 10_000
+
+
+@dataclass(frozen=True)
+class Maximum(BayesFactor):
+    """The largest Bayes factor within the range of scales, and the scale that gives it."""
+
+    scale: float
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Sensitivity:
+    """log BF10 against the prior's scale. It is NaN where it failed its checks."""
+
+    result: Result
+    scale: Array
+    log_bf10: Array
+    error: Array
+    maximum: Maximum
+
+    def to_frame(self) -> Any:
+        import pandas as pd
+
+        return pd.DataFrame({name: getattr(self, name) for name in ("scale", "log_bf10", "error")})
+
+    def __repr__(self) -> str:
+        lowest, highest = np.nanmin(self.log_bf10), self.maximum.log_bf10
+        sentence = (
+            f"Over prior scales from {self.scale.min():g} to {self.scale.max():g}, BF10 for "
+            f"{self.result.contrast} runs from {format_from_log(lowest)} to a maximum of "
+            f"{format_from_log(highest)} at scale {self.maximum.scale:.3g}."
+        )
+        return wording.page([sentence])
+
+
+def sensitivity(result: Result, *, scales: ArrayLike | None = None) -> Sensitivity:
+    """A t-test's Bayes factor at other scales of its prior, with every other option kept.
+
+    It is exact for the normal family. For Student-t the draws are reweighted, and the model is
+    refitted wherever the weights fail their Pareto check.
+
+    Args:
+        scales: By default 50, evenly spaced from 0.01 to 1.5.
+    """
+    model = t_test_of(result, "sensitivity")
+    given = np.linspace(0.01, 1.5, 50) if scales is None else np.ravel(np.array(scales, object))
+    if not 0 < len(given) <= _MAX_SCALES:
+        raise InputError(f"scales has {len(given)} values; give from 1 to {_MAX_SCALES:,}.")
+    grid = np.array([require_number("scales", scale, positive=True) for scale in given])
+    curve = _Reweighted(result, model, grid) if model.robust else partial(_exact, model)
+    log_bf10, error = curve(grid)
+    if np.isnan(log_bf10).all():
+        raise EvidenceError("The Bayes factor failed its checks at every one of these scales.")
+
+    ordered, best = np.sort(grid), grid[np.nanargmax(log_bf10)]
+    around = ordered[(np.searchsorted(ordered, best) + np.array([-1, 1])).clip(0, len(grid) - 1)]
+    for _ in range(1 if model.robust else 2):
+        near = np.append(np.linspace(*around, 21), best)
+        values, errors = curve(near)
+        peak = np.nanargmax(values)
+        best, around = near[peak], (near[peak] + np.ptp(around) * np.array([-0.05, 0.05]))
+        around = around.clip(ordered[0], ordered[-1])
+    method = "bridge" if model.robust else "exact"
+    maximum = Maximum(float(values[peak]), float(errors[peak]), method, float(best))
+    return Sensitivity(result, grid, log_bf10, error, maximum)
+
+
+def _exact(model: TTest, scales: Array) -> tuple[Array, Array]:
+    moments = [sample.moments for sample in model.samples]
+    return model.exact_log_bf(moments, scales), np.full(len(scales), EXACT_ERROR)
+
+
+class _Reweighted:
+    """The curve from the result's draws, and from as many refits as these scales need."""
+
+    def __init__(self, result: Result, model: TTest, scales: Array) -> None:
+        self.fit, self.model = result.fit, model
+        self.anchors: dict[str, list[Anchor]] = {"H1": [], "H0": []}
+        self._add(model, self.fit.alternative, self.fit.null)
+        untried = sorted(set(scales))
+        with track("Sensitivity", len(scales), self.fit.sampling.progress) as advance:
+            # A narrow prior can put mass where no draw fell, which no check of weights can see.
+            if untried[0] < model.tested.prior.scale / 3:
+                self._refit(untried.pop(0))
+            while untried:
+                failing = np.flatnonzero(~(self(np.array(untried))[1] < _TARGET_ERROR))
+                if not len(failing):
+                    break
+                self._refit(untried.pop(failing[len(failing) // 2]))
+                advance()
+
+    def _refit(self, scale: float) -> None:
+        prior = self.model.tested.prior
+        # A narrow heavy-tailed prior gives a spike and a slab. The slab is known, so fit the spike.
+        narrow = scale < prior.scale
+        other = Normal(prior.loc, scale) if narrow else prior.with_scale(scale)
+        model = self.model.with_prior(other)
+        with suppress(EvidenceError):
+            self._add(model, *run_hypotheses(model, self.fit.sampling, self.fit.seed)[1:])
+
+    def _add(self, model: TTest, alternative: list[Run], null: Run | None) -> None:
+        def anchor(run: Run) -> Anchor:
+            region = run.part.prior["delta_lower"], run.part.prior["delta_upper"]
+            log_prior, evidence = (
+                partial(model.tested.prior.log_pdf_within, [region]),
+                run.evidence(),
+            )
+            delta = model.quantities(run.params)["delta"]
+            return Anchor(delta, log_prior, evidence.log_value, evidence.error)
+
+        new = {"H1": list(map(anchor, alternative)), "H0": [anchor(null)] if null else []}
+        for side, anchors in new.items():
+            self.anchors[side] += anchors
+
+    def __call__(self, scales: Array) -> tuple[Array, Array]:
+        tested, null = self.model.tested, self.anchors["H0"][0]
+        h1, h0 = (Reweighter(anchors) for anchors in self.anchors.values())
+        rows = []
+        for prior in map(tested.prior.with_scale, scales):
+            top = h1(partial(prior.log_pdf_within, tested.regions))
+            bottom = null.log_value, null.error, 0.0
+            if tested.interval:
+                bottom = h0(partial(prior.log_pdf_within, [tested.interval]))
+            trusted = max(top[2], bottom[2]) <= PARETO_K_LIMIT
+            row = top[0] - bottom[0], math.hypot(top[1], bottom[1])
+            rows.append(row if trusted else (math.nan, math.nan))
+        log_bf10, error = np.transpose(rows)
+        return log_bf10, error
