@@ -17,18 +17,32 @@ functions {
     return sd_from_scale(scale, nu) * sqrt(share_x * square(relative_sd(sum(logit_rho)))
                                            + (1 - share_x) * square(relative_sd(-sum(logit_rho))));
   }
+
+  /** The precision of x's mean plus that of y's, times scale^2. */
+  real precision(array[] real logit_rho, data real n_x, data real n_y) {
+    return 2 * (n_x * inv_logit(sum(logit_rho)) + n_y * inv_logit(-sum(logit_rho)));
+  }
+
+  /** The mu that fits best, given the other parameters. */
+  real best_mu(real shift, array[] real logit_rho, data vector centre, data real n_x,
+               data real n_y) {
+    real pull_x = inv_logit(sum(logit_rho) + log(n_x / n_y));
+    return pull_x * (centre[1] - shift / 2) + (1 - pull_x) * (centre[2] + shift / 2);
+  }
 }
 data {
 #include data/two_groups.stan
 #include data/t_test.stan
   int<lower=0, upper=1> unequal_var;  // 0 fixes rho at 1/2
+  vector[2] centre;                   // roughly where x and y lie; it only guides the sampler
 }
 transformed data {
   real log_mass = log_effect_mass(delta_lower, delta_upper, delta_df, delta_loc, delta_scale);
-  real share_x = sum(weight_x) / (sum(weight_x) + sum(weight_y));
+  real n_x = sum(weight_x);
+  real n_y = sum(weight_y);
+  real share_x = n_x / (n_x + n_y);
 }
 parameters {
-  real mu;
   real<lower=0> scale;
   array[robust] real<lower=2> nu;
   array[unequal_var] real logit_rho;
@@ -36,6 +50,9 @@ parameters {
   array[has_effect] real<lower=shift_bound(delta_lower, pooled_sd(scale, nu, logit_rho, share_x)),
                          upper=shift_bound(delta_upper, pooled_sd(scale, nu, logit_rho, share_x))>
       shift;
+  // Without the offset and multiplier, small groups make a funnel of mu and rho.
+  real<offset=best_mu(sum(shift), logit_rho, centre, n_x, n_y),
+       multiplier=scale / sqrt(precision(logit_rho, n_x, n_y))> mu;
 }
 transformed parameters {
   real scale_x = scale * relative_sd(sum(logit_rho));

@@ -13,6 +13,7 @@ from bayesdiff.errors import EngineError, EvidenceError, InputError
 from bayesdiff.evidence import BayesFactor, MarginalLikelihood, bayes_factor, model_probabilities
 from bayesdiff.groups import two_groups
 from bayesdiff.priors import Beta, Cauchy, Exponential, LogNormal, Normal, StudentT, Uniform
+from bayesdiff.programs import marginal_likelihood
 from bayesdiff.result import Result
 from bayesdiff.ttests import (
     log_bf_from_t,
@@ -51,6 +52,7 @@ __all__ = [
     "compare",
     "design",
     "log_bf_from_t",
+    "marginal_likelihood",
     "model_probabilities",
     "plot",
     "read_table",
@@ -68,7 +70,7 @@ _ON_FIRST_USE = {"report": "reporting", "read_table": "tables"}
 
 
 def __getattr__(name: str) -> Any:
-    """Matplotlib, Jinja and pandas are slow to import, so what needs them waits until it is used."""
+    """What needs Matplotlib, Jinja or pandas is imported on first use, as they are slow."""
     if name == "plot":
         return import_module("bayesdiff.plot")
     if name in _ON_FIRST_USE:

@@ -18,7 +18,7 @@ class SamplingOptions(TypedDict, total=False):
         draws: Draws from each chain; 2,000.
         warmup: Iterations before them. Built-in models start at their mode and need only 120.
         chains: 4.
-        target_accept: NUTS's target acceptance rate; 0.8.
+        target_accept: NUTS's target acceptance rate; 0.85.
         progress: Whether to show a bar after two seconds; by default in terminals and notebooks.
     """
 

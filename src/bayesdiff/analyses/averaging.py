@@ -55,7 +55,6 @@ class Averaged(Posterior):
     members: tuple[Member, ...]
     seed: int
     ci_prob: float
-    notes: tuple[str, ...]
 
     @property
     def inclusion(self) -> dict[str, BayesFactor]:
@@ -89,6 +88,12 @@ class Averaged(Posterior):
     @property
     def problems(self) -> tuple[str, ...]:
         return tuple(dict.fromkeys(text for result in self.results for text in result.problems))
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        reason = too_tied(self.results[0].fit.model.samples)
+        tied = (f"Only the normal models are averaged, as {reason}.",) if reason else ()
+        return self.results[0].notes + tied
 
     @property
     def contrast(self) -> str:
@@ -177,10 +182,7 @@ def ttest_averaged(
             results.append(fit(variant, {**options, "rng": np.random.default_rng([seed, index])}))
             members += _members(results[-1], has)
             advance()
-    notes = results[0].notes
-    if reason := too_tied(model.samples):
-        notes += (f"Only the normal models are averaged, as {reason}.",)
-    return Averaged(tuple(results), tuple(members), seed, results[0].ci_prob, notes)
+    return Averaged(tuple(results), tuple(members), seed, results[0].ci_prob)
 
 
 def _members(result: Result, has: dict[str, bool]) -> list[Member]:

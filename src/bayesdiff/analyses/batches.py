@@ -33,8 +33,26 @@ TESTS: dict[str, Callable[..., Any]] = {
 MAX_COMPARISONS = 100_000
 _WORTH_PROCESSES = 16  # fewer comparisons finish before new processes have imported SciPy
 _CLUSTER_WINDOW = 256
-_NUMBERS = "n_x n_y omitted estimate sd hdi_low hdi_high prob_positive log_bf10 error".split()
-_COLUMNS = [*_NUMBERS, "probability", "adjusted_probability", "family", "seed", "problems"]
+_NUMBERS = [
+    "estimate",
+    "sd",
+    "hdi_low",
+    "hdi_high",
+    "prob_positive",
+    "log_bf10",
+    "error",
+    "probability",
+]
+_COLUMNS = [
+    "n_x",
+    "n_y",
+    "omitted",
+    *_NUMBERS,
+    "adjusted_probability",
+    "family",
+    "seed",
+    "problems",
+]
 
 
 class _Comparison(NamedTuple):
@@ -77,7 +95,7 @@ def batch(
         **options: Passed to the test.
 
     Returns:
-        A DataFrame with a row for each comparison. `estimate` is the mean difference, arm − control.
+        A DataFrame with a row for each comparison. `estimate` is the mean of arm − control.
         `probability` is that of H1 from even odds; `adjusted_probability` learns those odds from
         the whole batch, whose estimated share of true effects is `attrs["share_of_effects"]`.
     """

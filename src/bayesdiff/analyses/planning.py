@@ -33,7 +33,7 @@ Effect = float | EffectPrior
 
 
 class Chances(NamedTuple):
-    """The chances that the evidence ends up for the truth, against it, or short of the threshold."""
+    """The chances of evidence for the truth, against it, or short of the threshold."""
 
     compelling: Numbers
     misleading: Numbers
@@ -159,10 +159,10 @@ class Design:
 
     def headline(self) -> str:
         unit = {"paired": "pairs", "one_sample": "values", "independent": "values a group"}
+        size = f"{'up to ' if self.stopping_n else ''}{self.n:,} {unit[self.plan.test]}"
         return (
-            f"With {'up to ' if self.stopping_n else ''}{self.n:,} {unit[self.plan.test]}, an effect "
-            f"of {self.plan.effect} gives BF10 ≥ {self.plan.threshold:g} with probability "
-            f"{self.h1.compelling:.1%}."
+            f"With {size}, an effect of {self.plan.effect} gives BF10 ≥ {self.plan.threshold:g} "
+            f"with probability {self.h1.compelling:.1%}."
         )
 
     def setting(self) -> str:
@@ -171,7 +171,8 @@ class Design:
         if self.stopping_n:
             method = (
                 f"A look after each observation from n = {self.sizes[0]:.0f}; "
-                f"{len(self.stopping_n['H1']):,} simulations (± {self.error:.1%}), seed {self.seed}."
+                f"{len(self.stopping_n['H1']):,} simulations (± {self.error:.1%}), "
+                f"seed {self.seed}."
             )
         return (
             f"H1: {tested.describe_alternative()}, with delta ~ {tested.prior}. "

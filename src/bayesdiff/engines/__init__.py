@@ -5,6 +5,8 @@ from typing import Any
 
 from bayesdiff.engines import cmdstan, embedded
 from bayesdiff.engines.base import Engine, Sampling
+from bayesdiff.engines.density import Density
+from bayesdiff.errors import InputError
 
 
 def settle(**options: Any) -> Sampling:
@@ -17,3 +19,14 @@ def settle(**options: Any) -> Sampling:
 
 def engine_of(sampling: Sampling) -> Engine:
     return cmdstan if sampling.engine == "cmdstan" else embedded
+
+
+def ready_density(model: Any) -> Density:
+    """The density of a `bridgestan.StanModel` that the user built."""
+    drops = embedded.drops_constants(model)
+    if drops:
+        raise InputError(
+            "This StanModel comes from stanli, which drops the constants of `~` and `_lupdf`; "
+            "give the path of the .stan file instead."
+        )
+    return Density(model, propto=drops is not None)

@@ -74,7 +74,7 @@ class Sampling:
     draws: int = 2000
     warmup: int | None = None
     chains: int = 4
-    target_accept: float = 0.8
+    target_accept: float = 0.85
     progress: bool | None = None
     thin: int = 1
 

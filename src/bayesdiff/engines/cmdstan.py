@@ -12,8 +12,9 @@ from bayesdiff.arrays import Array
 from bayesdiff.engines import compiled_density, embedded
 from bayesdiff.engines.base import Chains, Program, Sampling, Start
 from bayesdiff.engines.density import Density
+from bayesdiff.engines.stan_csv import read_fit
 from bayesdiff.engines.toolchain import built, private_folder
-from bayesdiff.errors import EngineError, InputError
+from bayesdiff.errors import EngineError
 
 _OLDEST = (2, 37)
 
@@ -50,7 +51,7 @@ def _executable(program: Program) -> Path:
     folder, version = found
     # conda-forge's CmdStan links only with its own compiler, which an inactive environment hides.
     compilers = [] if os.environ.get("CXX") else sorted(folder.parent.glob("*-conda-*-c++"))
-    options = {"cpp_options": {"CXX": str(path) for path in compilers[:1]}}
+    options = {"cpp_options": {"CXX": str(compilers[0])} if compilers else {}}
     local = folder / "make" / "local"
     toolchain = f"{folder} {version} {local.read_text() if local.is_file() else ''}"
     suffix = ".exe" if os.name == "nt" else ""
@@ -105,26 +106,6 @@ def sample(
                 show_progress=False,
                 **warm,
             )
-            return _chains(fit)
+            return read_fit(fit)
         except (RuntimeError, ValueError) as error:
             raise EngineError(f"CmdStan cannot sample {program.name}: {error}") from None
-
-
-def _chains(fit: Any) -> Chains:
-    return Chains.from_columns(list(fit.column_names), fit.draws().swapaxes(0, 1))
-
-
-def read_fit(fit: Any) -> Chains:
-    """The draws of a `CmdStanMCMC`, or of CmdStan's CSV files: a list, a folder or a pattern."""
-    import cmdstanpy
-
-    if not isinstance(fit, cmdstanpy.CmdStanMCMC):
-        try:
-            paths = [os.fspath(path) for path in fit] if isinstance(fit, list | tuple) else fit
-            with _quiet():
-                fit = cmdstanpy.from_csv(paths, method="sample")
-        except (OSError, RuntimeError, TypeError, ValueError) as error:
-            raise InputError(
-                f"fit is not a CmdStanMCMC or the CSV files of CmdStan's sampler: {error}"
-            ) from None
-    return _chains(fit)

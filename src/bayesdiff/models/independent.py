@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -61,7 +62,19 @@ class Independent(TTest):
 
     def _part(self, region: Region | None, log_weight: float = 0.0) -> Part:
         shared = super()._part(region).prior
-        return Part({**shared, "unequal_var": int(not self.equal_var)}, log_weight)
+        own = {"unequal_var": int(not self.equal_var), "centre": self._centres}
+        return Part({**shared, **own}, log_weight)
+
+    @cached_property
+    def _centres(self) -> list[float]:
+        return [location for location, _ in self._estimates()[-1]]
+
+    def unconstrain(self, part: Part, params: Draws, names: list[str]) -> Array:
+        x, y = (s.n / sd**2 for s, sd in zip(self.samples, _relative_sds(params), strict=True))
+        half, (centre_x, centre_y) = params.get("shift.1", 0.0) / 2, self._centres
+        offset = (x * (centre_x - half) + y * (centre_y + half)) / (x + y)
+        mu = (params["mu"] - offset) * np.sqrt(x + y) / params["scale"]
+        return super().unconstrain(part, params | {"mu": mu}, names)
 
     def _effect_sd(self, params: Draws) -> Array:
         (x, y), (sd_x, sd_y) = self.samples, _relative_sds(params)

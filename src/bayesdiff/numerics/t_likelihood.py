@@ -1,9 +1,9 @@
 """The likelihood of the standardised effect in a normal model, with sigma integrated out.
 
 Write `total` for the sum of squares about the null, and s = sqrt(total) / sigma. For an effect of
-`shift` standard errors, and r = t / sqrt(df + t²), the likelihood is exp(-shift² (1 - r²) / 2) times
+`shift` standard errors, and r = t / sqrt(df + t²), the likelihood is exp(-shift² (1 - r²) / 2) J,
 
-    J(a) = integral over s > 0 of s^(k - 1) exp(-(s - a)² / 2 - tilt / (2 s²)),    a = r * shift.
+    where J(a) = integral over s > 0 of s^(k - 1) exp(-(s - a)² / 2 - tilt / (2 s²)), a = r * shift.
 
 The Jeffreys prior on sigma gives k = df + 1 and no tilt; HalfNormal(1) gives k = df and a tilt of
 `total`. J's integrand is positive with one peak, so nothing cancels in either tail.

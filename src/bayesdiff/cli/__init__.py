@@ -1,0 +1,36 @@
+"""The command line: flags and files in, the public API called, text or JSON out."""
+
+import io
+import sys
+import warnings
+from collections.abc import Sequence
+
+from bayesdiff.cli import commands
+from bayesdiff.cli.arguments import parser
+from bayesdiff.errors import EngineError, EvidenceError, InputError
+
+INTERRUPTED = 130
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Exit with 0; 2 for bad input; 1 if the engine or the evidence fails; 130 on Ctrl-C."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # a legacy console has no minus sign
+    try:
+        with warnings.catch_warnings():
+            warnings.showwarning = lambda message, *_: _complain(message)
+            arguments = parser().parse_args(argv)
+            commands.run(arguments)
+    except InputError as error:
+        _complain(error)
+        return 2
+    except (EngineError, EvidenceError) as error:
+        _complain(error)
+        return 1
+    except KeyboardInterrupt:
+        return INTERRUPTED
+    return 0
+
+
+def _complain(message: object) -> None:
+    print(f"bayesdiff: {message}", file=sys.stderr)

@@ -1,0 +1,226 @@
+"""The commands and their flags. A flag that is left out takes the Python function's default."""
+
+import argparse
+import re
+from typing import Any, NoReturn
+
+import bayesdiff
+from bayesdiff import priors
+from bayesdiff.analyses import batches, planning
+from bayesdiff.engines.base import ENGINES
+from bayesdiff.errors import InputError
+from bayesdiff.hypotheses import ALTERNATIVES
+from bayesdiff.models import choice, location_scale
+from bayesdiff.models.t_test import SIGMA_PRIORS
+
+_PRIORS: dict[str, Any] = {
+    "cauchy": priors.Cauchy,
+    "normal": priors.Normal,
+    "studentt": priors.StudentT,
+    "uniform": priors.Uniform,
+    "lognormal": priors.LogNormal,
+    "exponential": priors.Exponential,
+    "beta": priors.Beta,
+}
+_INTERVAL: dict[str, Any] = {"nargs": 2, "type": float, "metavar": ("LOW", "HIGH")}
+_SWITCH: dict[str, Any] = {"action": "store_true", "default": None}
+
+
+class _Parser(argparse.ArgumentParser):
+    def __init__(self, **settings: Any) -> None:
+        super().__init__(**settings)
+        # argparse would take -1e-3 and -inf for flags.
+        self._negative_number_matcher = re.compile(r"-(\.?\d|inf)")
+
+    def error(self, message: str) -> NoReturn:
+        raise InputError(f"{message}; see '{self.prog} --help'.")
+
+
+def _prior(text: str) -> priors.Prior:
+    try:
+        name, _, numbers = text.strip().removesuffix(")").partition("(")
+        kind = _PRIORS[re.sub(r"[-_ ]", "", name).lower()]
+        return kind(*(float(number) for number in numbers.split(",") if number.strip()))
+    except InputError as error:
+        raise argparse.ArgumentTypeError(str(error).rstrip(".")) from None
+    except (KeyError, TypeError, ValueError):
+        raise argparse.ArgumentTypeError(
+            f"{text!r} is not a prior; write one like 'cauchy(0, 0.707)', 'normal(0.5, 0.2)' or "
+            "'student_t(3, 0.35, 0.1)'"
+        ) from None
+
+
+def _named_prior(text: str) -> tuple[str, priors.Prior]:
+    name, equals, prior = text.partition("=")
+    if not equals:
+        raise argparse.ArgumentTypeError(f"{text!r} names no parameter; write 'mu=normal(0, 10)'")
+    return name.strip(), _prior(prior)
+
+
+def _effect(text: str) -> float | priors.Prior:
+    return _prior(text) if "(" in text else float(text)
+
+
+def _add_file(command: argparse.ArgumentParser) -> None:
+    command.add_argument(
+        "file", metavar="FILE", help="CSV, TSV, xlsx, Parquet or .sav; - for stdin"
+    )
+    group = command.add_argument_group("reading the file")
+    group.add_argument("--sheet", help="a workbook's sheet, by name or number")
+    group.add_argument("--encoding", help="the text's encoding, if the guess is wrong")
+    group.add_argument("--decimal", choices=(".", ","), metavar="MARK", help="'.' or ','")
+
+
+def _add_columns(command: argparse.ArgumentParser, *, paired: bool) -> None:
+    _add_file(command)
+    command.add_argument("x", metavar="X", help="the treatment's column; with --by, the values'")
+    command.add_argument("y", metavar="Y", nargs="?", help="the control's column")
+    group = command.add_argument_group("a long table, with one value a row")
+    group.add_argument("--by", metavar="COLUMN", help="the column that names each row's group")
+    group.add_argument("--control", metavar="LABEL", help="the group to subtract")
+    group.add_argument("--treatment", metavar="LABEL", help="the other, if there are over two")
+    if paired:
+        group.add_argument("--id", metavar="COLUMN", help="the column that matches pairs")
+    else:
+        group.add_argument("--counts", metavar="COLUMN", help="how often each row occurred")
+
+
+def _add_hypotheses(command: argparse.ArgumentParser) -> Any:
+    group = command.add_argument_group("the t-test")
+    group.add_argument("--prior", type=_prior, help="on the standardised effect: 'cauchy(0,0.707)'")
+    group.add_argument("--alternative", choices=ALTERNATIVES)
+    group.add_argument("--null", **_INTERVAL, help="an interval null, in standardised units")
+    return group
+
+
+def _add_test(command: argparse.ArgumentParser, *, two_columns: bool) -> Any:
+    group = _add_hypotheses(command)
+    group.add_argument("--family", choices=location_scale.FAMILIES)
+    group.add_argument("--sigma-prior", choices=SIGMA_PRIORS)
+    group.add_argument("--sensitivity", **_SWITCH, help="also vary the prior's scale")
+    group.add_argument("--sequential", **_SWITCH, help="also follow the evidence row by row")
+    if two_columns:
+        group.add_argument("--averaged", **_SWITCH, help="average over variances and outliers")
+    return group
+
+
+def _add_estimation(command: argparse.ArgumentParser) -> None:
+    group = command.add_argument_group("the two-group model")
+    group.add_argument("--family", choices=choice.FAMILIES)
+    group.add_argument("--expected-diff", type=float, metavar="DIFF")
+    group.add_argument("--lower", type=float, help="a bound below which neither mean can lie")
+    group.add_argument(
+        "--priors", type=_named_prior, nargs="+", metavar="NAME=PRIOR", help="'mu=normal(450, 50)'"
+    )
+
+
+def _add_output(command: argparse.ArgumentParser, *, posterior: bool = False) -> Any:
+    group = command.add_argument_group("output")
+    group.add_argument("--json", **_SWITCH, help="print JSON instead of text")
+    group.add_argument("--report", metavar="FILE", help="also write a page of HTML")
+    if posterior:
+        group.add_argument("--export", metavar="FOLDER", help="also write the fit for R")
+        group.add_argument("--ci-prob", type=float, metavar="P", help="of the intervals: 0.95")
+        group.add_argument("--decide", **_SWITCH, help="also give chances and expected losses")
+        group.add_argument("--rope", **_INTERVAL, help="differences that count as none")
+        group.add_argument("--at-least", type=float, metavar="DIFF", help="one that would matter")
+    return group
+
+
+def _add_sampling(command: argparse.ArgumentParser) -> None:
+    group = command.add_argument_group("sampling")
+    group.add_argument("--seed", type=int, dest="rng", metavar="SEED")
+    group.add_argument("--engine", choices=ENGINES)
+    for name in ("draws", "warmup", "chains"):
+        group.add_argument(f"--{name}", type=int, metavar="N")
+    group.add_argument("--target-accept", type=float, metavar="P")
+
+
+def _add_program(command: argparse.ArgumentParser) -> None:
+    command.add_argument("program", metavar="MODEL.stan")
+    command.add_argument("--data", metavar="DATA.json")
+    command.add_argument(
+        "--fit", nargs="+", metavar="CSV", help="CmdStan's draws, if you have them"
+    )
+    names: dict[str, Any] = {"nargs": "*", "metavar": "PARAMETER"}
+    command.add_argument("--improper", **names, help="a missing or improper prior is meant")
+    command.add_argument("--normalised", **names, help="these priors are right as written")
+
+
+def _add_batch(command: argparse.ArgumentParser) -> None:
+    _add_file(command)
+    command.add_argument("--metrics", nargs="+", required=True, metavar="COLUMN")
+    command.add_argument("--by", required=True, metavar="COLUMN", help="names each row's arm")
+    command.add_argument("--control", required=True, metavar="LABEL")
+    command.add_argument("--segments", nargs="+", metavar="COLUMN")
+    command.add_argument("--test", choices=batches.TESTS, type=_underscored)
+    command.add_argument("--id", metavar="COLUMN", help="the column that matches pairs")
+    command.add_argument("--workers", type=int, metavar="N", help="local processes")
+    command.add_argument("--scheduler", metavar="ADDRESS", help="run on this Dask cluster")
+    test = _add_hypotheses(command)
+    test.add_argument("--sigma-prior", choices=SIGMA_PRIORS)
+    test.add_argument("--equal-var", **_SWITCH)
+    _add_estimation(command)
+    output = _add_output(command)
+    output.add_argument("--output", metavar="FILE", help="write the table: .csv, .tsv or .xlsx")
+    output.add_argument("--ci-prob", type=float, metavar="P")
+
+
+def _add_design(command: argparse.ArgumentParser) -> None:
+    command.add_argument("--effect", type=_effect, required=True, help="0.5, or 'normal(0.5, 0.1)'")
+    command.add_argument("--n", type=int, help="leave it out to find the n for --probability")
+    command.add_argument(
+        "--probability", type=float, metavar="P", help="of compelling evidence: 0.8"
+    )
+    command.add_argument("--threshold", type=float, metavar="BF", help="what is compelling: 10")
+    command.add_argument("--test", choices=planning.TESTS, type=_underscored)
+    command.add_argument("--sequential", **_SWITCH, help="stop at the threshold, or at --n")
+    command.add_argument("--n-min", type=int, metavar="N", help="the first look: 10")
+    command.add_argument("--simulations", type=int, metavar="N")
+    command.add_argument("--seed", type=int, dest="rng", metavar="SEED")
+    _add_hypotheses(command)
+    _add_output(command)
+
+
+def _underscored(text: str) -> str:
+    return text.replace("-", "_")
+
+
+def parser() -> argparse.ArgumentParser:
+    top = _Parser(prog="bayesdiff", description="Compare two conditions the Bayesian way: x − y.")
+    top.add_argument("--version", action="version", version=f"bayesdiff {bayesdiff.__version__}")
+    commands = top.add_subparsers(dest="command", required=True, metavar="COMMAND")
+
+    def command(name: str, purpose: str) -> argparse.ArgumentParser:
+        return commands.add_parser(name, help=purpose, description=f"{purpose.capitalize()}.")
+
+    paired = command("paired", "test paired values")
+    _add_columns(paired, paired=True)
+    _add_test(paired, two_columns=True)
+
+    one_sample = command("one-sample", "test one column's mean against a value")
+    _add_file(one_sample)
+    one_sample.add_argument("x", metavar="X", help="the column")
+    one_sample.add_argument("--mu", type=float, help="the value to test against: 0")
+    _add_test(one_sample, two_columns=False)
+
+    independent = command("independent", "test two independent groups")
+    _add_columns(independent, paired=False)
+    _add_test(independent, two_columns=True).add_argument("--equal-var", **_SWITCH)
+
+    two_groups = command("two-groups", "estimate the difference between two groups")
+    _add_columns(two_groups, paired=False)
+    _add_estimation(two_groups)
+
+    program = command("marginal-likelihood", "find the evidence for your own .stan program")
+    _add_program(program)
+    _add_output(program)
+
+    batch = command("batch", "compare many metrics, arms and segments")
+    _add_batch(batch)
+    _add_design(command("design", "plan a study's size"))
+    for fit in (paired, one_sample, independent, two_groups):
+        _add_output(fit, posterior=True)
+    for sampled in (paired, one_sample, independent, two_groups, program, batch):
+        _add_sampling(sampled)
+    return top

@@ -1,0 +1,1 @@
+"""Reading users' Stan programs: restoring their constants, and checking their priors."""
