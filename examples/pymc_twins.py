@@ -88,7 +88,7 @@ def best(
     """Kruschke's two-group model. In the Student-t family, sigma is a scale and not an SD."""
     values, group = _stacked(x, y)
     samples = [values[group == index] for index in (0, 1)]
-    mads = [stats.median_abs_deviation(sample, scale="normal") for sample in samples]
+    mads = [1.4826 * stats.median_abs_deviation(sample) for sample in samples]
     if family == "student_t":
         samples = [_without_strays(sample, mad) for sample, mad in zip(samples, mads, strict=True)]
     both = np.concatenate(samples)
