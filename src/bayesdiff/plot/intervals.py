@@ -1,0 +1,150 @@
+"""Rows of estimates with their intervals: forest plots, and the comparison of models."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from bayesdiff.analyses.averaging import Averaged
+from bayesdiff.errors import InputError
+from bayesdiff.numerics import mcmc
+from bayesdiff.plot import canvas, labels
+from bayesdiff.plot.canvas import BLUE, GREY, RED, SMALL
+from bayesdiff.plot.labels import Fitted, Names
+from bayesdiff.plot.lettering import inches, wrapped
+from bayesdiff.result import Result
+
+_NAME_WIDTH, _LINE_HEIGHT = 1.7, 0.17  # inches
+_AXIS_HEIGHT = 0.62
+_SPARE_WIDTH = 1.0  # what the layout wins back from matplotlib's default margins
+
+
+class Row(NamedTuple):
+    name: str
+    centre: float
+    low: float
+    high: float
+
+
+def forest(
+    results: Fitted | Mapping[str, Fitted],
+    quantities: Names = None,
+    *,
+    ci_prob: float | None = None,
+    ax: Axes | None = None,
+) -> Figure:
+    """Medians and highest-density intervals, of one result's quantities or of several results.
+
+    Each kind of quantity has a panel of its own, as their units differ. With `ax` they share it.
+
+    Args:
+        results: A result, or a dict of results by name.
+        quantities: One name or several. By default those that the result prints, or for a dict
+            `mean_diff`.
+        ci_prob: The intervals' probability; by default that of the first result.
+    """
+    several = isinstance(results, Mapping)
+    named = dict(results) if isinstance(results, Mapping) else {"": results}
+    for result in named.values() or [results]:
+        labels.require_kind(result, "forest", Result, Averaged)
+    ci_prob = labels.interval_probability(next(iter(named.values())), ci_prob)
+    panels = defaultdict(list)
+    for name, result in named.items():
+        default = "mean_diff" if several else None
+        for quantity in labels.chosen(result, default if quantities is None else quantities):
+            kind, group = labels.parts(result, quantity)
+            if several:
+                kind, group = labels.described(result, quantity), str(name)
+            draws = result.draws(quantity)
+            row = Row(group or "", float(np.median(draws)), *mcmc.hdi(draws, ci_prob))
+            panels[kind].append(row)
+    contrasts = {result.contrast for result in named.values()}
+    title = f"Median and {labels.hdi_name(ci_prob)}"
+    title += f": {contrasts.pop()}" if len(contrasts) == 1 else ""
+    return draw_forest(panels, title, ax)
+
+
+def draw_forest(panels: Mapping[str, list[Row]], title: str, ax: Axes | None = None) -> Figure:
+    """A panel of rows under each axis label."""
+    if ax is not None and len(panels) > 1:
+        merged = [
+            row._replace(name=f"{kind}, {row.name}" if row.name else kind)
+            for kind, rows in panels.items()
+            for row in rows
+        ]
+        panels = {"Value": merged}
+    names = [[wrapped(row.name, _NAME_WIDTH, SMALL) for row in rows] for rows in panels.values()]
+    figures = [
+        ["{} [{}, {}]".format(*labels.rounded(*row[1:])) for row in rows]
+        for rows in panels.values()
+    ]
+    figures = [[_stacked(text) for text in column] for column in figures]
+    heights = [
+        _height(left + right) * len(left) for left, right in zip(names, figures, strict=True)
+    ]
+    axes: Any = [ax and canvas.panel(ax)]
+    if ax is None:
+        figure = canvas.new_figure(0.3 + sum(heights) + _AXIS_HEIGHT * len(heights))
+        axes = figure.subplots(len(heights), height_ratios=heights, squeeze=False)[:, 0]
+    taken = _taken(*([text for column in side for text in column] for side in (names, figures)))
+    for own, (kind, rows), left, right in zip(axes, panels.items(), names, figures, strict=True):
+        _, centres, lows, highs = zip(*rows, strict=True)
+        own.hlines(range(len(rows)), lows, highs, color=BLUE, lw=2.5)
+        own.plot(centres, range(len(rows)), "o", color=BLUE, mfc="white", mew=1.5)
+        if min(lows) - (reach := max(highs) - min(lows)) <= 0 <= max(highs) + reach:
+            own.axvline(0, color=GREY, ls="--", lw=1)
+        _name_rows(own, left, right)
+        figure = canvas.finish(own, title if ax else "", kind, taken=taken)
+    if ax is None:
+        canvas.headline(axes[0], title)
+    return figure
+
+
+def compare(table: Any, *, ax: Axes | None = None) -> Figure:
+    """Each model's expected log predictive density, and how far it is behind the best.
+
+    Args:
+        table: The DataFrame that `bayesdiff.compare` returned.
+    """
+    needed = {"elpd", "se", "elpd_diff", "dse", "weight", "warning"}
+    if not needed <= set(getattr(table, "columns", ())) or not len(table):
+        raise InputError("plot.compare needs the DataFrame that bayesdiff.compare returns.")
+    names = [wrapped(str(name), _NAME_WIDTH, SMALL) for name in table.index]
+    remarks = [
+        (f"{row.elpd_diff:.2f} ± {row.dse:.2f} behind" if row.elpd_diff else "best")
+        + f"\nweight {row.weight:.2f}{', unreliable' if row.warning else ''}"
+        for row in table.itertuples()
+    ]
+    ax = canvas.panel(ax, height=1 + len(table) * _height(names + remarks))
+    rows, elpd, behind = np.arange(len(table)), table["elpd"], table["elpd_diff"].to_numpy() > 0
+    ax.axvline(elpd.max(), color=GREY, ls="--", lw=1)
+    ax.errorbar(elpd, rows - 0.12, xerr=table["se"], fmt="o", color=BLUE, label="elpd ± SE")
+    gaps: dict[str, Any] = {"xerr": table["dse"][behind], "label": "Gap to the best ± SE"}
+    ax.errorbar(elpd[behind], rows[behind] + 0.18, fmt="^", ms=5, color=RED, **gaps)
+    _name_rows(ax, names, remarks)
+    criterion = table.attrs.get("criterion", "loo").upper()
+    title, xlabel = f"Models compared by {criterion}", "elpd (higher is better)"
+    return canvas.finish(ax, title, xlabel, taken=_taken(names, remarks))
+
+
+def _stacked(figures: str) -> str:
+    return figures if inches(figures, SMALL) < _NAME_WIDTH else figures.replace(" [", "\n[")
+
+
+def _height(texts: list[str]) -> float:
+    return _LINE_HEIGHT * (1.8 + max(text.count("\n") for text in texts))
+
+
+def _taken(*sides: list[str]) -> float:
+    return max(sum(inches("\n".join(side), SMALL) for side in sides) - _SPARE_WIDTH, 0)
+
+
+def _name_rows(ax: Axes, left: list[str], right: list[str]) -> None:
+    canvas.name_ticks(ax.yaxis, range(len(left)), left)
+    for row, text in enumerate(right):
+        ax.text(1.03, row, text, transform=ax.get_yaxis_transform(), va="center", size=SMALL)
+    ax.set_ylim(len(left) - 0.5, -0.5)
+    ax.spines["left"].set_visible(False)

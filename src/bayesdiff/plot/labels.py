@@ -1,0 +1,87 @@
+"""Names for what is plotted, in the data's own words."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from bayesdiff import wording
+from bayesdiff.analyses.averaging import Averaged
+from bayesdiff.errors import InputError, require_choice, require_probability
+from bayesdiff.models.base import Model
+from bayesdiff.result import Result
+
+Fitted = Result | Averaged
+Names = str | Sequence[str] | None
+_NAMES = {
+    "delta": "Standardised effect δ",
+    "mean_diff": "Mean difference",
+    "relative_mean_diff": "Relative mean difference",
+    "effect_size": "Effect size",
+    "log_ratio": "Log ratio of means",
+    "sigma_diff": "Difference in SD",
+    "rate_diff": "Difference in the share above 0",
+    "positive_mean_diff": "Difference in the mean above 0",
+    "mu": "Mean",
+    "sigma": "SD",
+    "cv": "Coefficient of variation",
+    "positive_mean": "Mean above 0",
+    "nu": "Degrees of freedom ν",
+    "rho": "Precision share ρ",
+}
+_SCALE_NAMES = {
+    "sigma": "Scale (not an SD)",
+    "sigma_diff": "Difference in scale (not SD)",
+    "effect_size": "Effect size (in scales, not SDs)",
+}
+
+
+def require_kind(value: Any, plot: str, *kinds: type) -> None:
+    if not isinstance(value, kinds):
+        names = " or ".join(kind.__name__ for kind in kinds)
+        raise InputError(f"plot.{plot} got a {type(value).__name__}; give it a {names}.")
+
+
+def model_of(result: Fitted) -> Model:
+    """For an average, the first of its models, which all share their data and hypotheses."""
+    return (result.results[0] if isinstance(result, Averaged) else result).fit.model
+
+
+def chosen(result: Fitted, quantities: Names) -> list[str]:
+    """The quantities asked for, or else those that the printed result shows."""
+    if quantities is None:
+        return [name for name in model_of(result).shown if name in result.quantities]
+    names = [quantities] if isinstance(quantities, str) else list(quantities)
+    for name in names or [""]:
+        require_choice("quantity", name, result.quantities)
+    return names
+
+
+def parts(result: Fitted, quantity: str) -> tuple[str, str | None]:
+    """What a quantity is, and the label of its group if it belongs to one."""
+    stem, group = quantity, None
+    if quantity.endswith(("_x", "_y")):
+        stem, group = quantity[:-2], model_of(result).samples["xy".index(quantity[-1])].label
+    is_scale = any("not an SD" in note for note in result.notes)
+    return (_NAMES | (_SCALE_NAMES if is_scale else {})).get(stem, stem.capitalize()), group
+
+
+def described(result: Fitted, quantity: str) -> str:
+    name, group = parts(result, quantity)
+    return name if group is None else f"{name} of {group}"
+
+
+def interval_probability(result: Fitted, ci_prob: float | None) -> float:
+    return result.ci_prob if ci_prob is None else require_probability("ci_prob", ci_prob)
+
+
+def hdi_name(probability: float) -> str:
+    return f"{100 * probability:g}% HDI"
+
+
+def rounded(centre: float, low: float, high: float) -> list[str]:
+    """To the digits that the interval's width supports, as in a printed result."""
+    return [wording.number(value, (high - low) / 4) for value in (centre, low, high)]
+
+
+def percent(share: float) -> str:
+    """For a share of draws, which cannot show that anything is certain."""
+    return "over 99.9%" if share > 0.999 else "under 0.1%" if share < 0.001 else f"{share:.1%}"

@@ -1,0 +1,191 @@
+"""A quantity's posterior: on its own, and against its prior."""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from bayesdiff import wording
+from bayesdiff.analyses.averaging import Averaged
+from bayesdiff.arrays import Array, Numbers
+from bayesdiff.classical import Classical
+from bayesdiff.errors import InputError, require_interval, require_number
+from bayesdiff.evidence import format_from_log
+from bayesdiff.models.base import Model
+from bayesdiff.models.t_test import TTest
+from bayesdiff.numerics import mcmc
+from bayesdiff.plot import canvas, labels, shapes
+from bayesdiff.plot.canvas import BLUE, GREEN, GREY, INK, ORANGE, RED
+from bayesdiff.plot.labels import Fitted, percent
+from bayesdiff.result import Result
+
+_PRIOR_DRAWS = 40_000
+_NEAR = 2  # posterior widths: anything further off would squeeze the curve into a line
+
+
+def posterior(
+    result: Fitted,
+    quantity: str = "mean_diff",
+    *,
+    ref: float | None = 0,
+    rope: tuple[float, float] | None = None,
+    ci_prob: float | None = None,
+    ax: Axes | None = None,
+) -> Figure:
+    """A quantity's posterior density, with its median and highest-density interval.
+
+    The classical estimate and confidence interval are drawn beneath `mean_diff`. The draws of an
+    average that are exactly 0, which are those of its null models, are drawn as an arrow.
+
+    Args:
+        ref: A value to mark, with the probability above it; None for no mark.
+        rope: A region of practical equivalence to shade, with the probability inside it.
+        ci_prob: The interval's probability; by default the result's.
+    """
+    labels.require_kind(result, "posterior", Result, Averaged)
+    draws, ci_prob = result.draws(quantity), labels.interval_probability(result, ci_prob)
+    ref = None if ref is None else require_number("ref", ref)
+    rope = None if rope is None else require_interval("rope", rope)
+    classical = labels.model_of(result).classical if quantity == "mean_diff" else None
+    at_zero, ax = float(np.mean(draws == 0)), canvas.panel(ax)
+    grid, heights = _curve(result, quantity)
+    hdi, peak = mcmc.hdi(draws, ci_prob), heights.max(initial=0) or 1
+    body = shapes.hull(hdi, grid if len(grid) else hdi, [0] if at_zero else hdi)
+    marks = [
+        [] if ref is None else [ref],
+        *([end] for end in rope or ()),
+        classical and classical.ci,
+    ]
+    low, high = shapes.hull(body, pad=_NEAR)
+    near = [mark for mark in marks if mark and low <= min(mark) and max(mark) <= high]
+    view = shapes.hull(body, *near, pad=0.04)
+
+    _draw_curve(ax, grid, heights / peak)
+    ax.fill_between(
+        grid, heights / peak, where=(hdi[0] <= grid) & (grid <= hdi[1]), fc=(BLUE, 0.25), lw=0
+    )
+    _bar(ax, -0.07, float(np.median(draws)), hdi, view, BLUE, _summary(draws, ci_prob))
+    if classical:
+        _bar(ax, -0.18, classical.difference, classical.ci, view, RED, _classical(classical))
+    if at_zero:
+        name = f"Exactly 0, under H0: {percent(at_zero)} (arrow not to scale)"
+        ax.plot([0, 0], [0, 1], color=INK, lw=2, marker="^", markevery=[1], label=name, zorder=4)
+    if ref is not None:
+        name = f"Above {ref:g}: {percent(result.probability(quantity, above=ref))}"
+        ax.axvline(ref, color=GREY, ls="--", lw=1, label=name)
+    if rope is not None:
+        inside = percent(result.probability(quantity, rope=rope))
+        name = f"In the ROPE, {rope[0]:g} to {rope[1]:g}: {inside}"
+        ax.axvspan(*np.clip(rope, *view), fc=(GREEN, 0.18), lw=0, label=name, zorder=0)
+    ax.set(xlim=view, ylim=(-0.26 if classical else -0.15, 1.06), yticks=[])
+    ax.spines["left"].set_visible(False)
+    kind = "Model-averaged posterior" if isinstance(result, Averaged) else "Posterior"
+    return canvas.finish(ax, f"{kind}: {result.contrast}", labels.described(result, quantity))
+
+
+def prior_posterior(result: Result, *, ax: Axes | None = None) -> Figure:
+    """The prior and posterior of the tested quantity, under H1.
+
+    Dots mark the two densities at a point null. Their ratio is the Bayes factor, so the
+    posterior's dot is placed from that, and not from the smoothed curve. An interval null is
+    shaded. For the gamma families the tested quantity is the log ratio of the means.
+    """
+    labels.require_kind(result, "prior_posterior", Result)
+    model, factor = result.fit.model, result.fit.bayes_factor
+    quantity, prior, prior_at_null = _tested(result)
+    interval, ax = _null_interval(model), canvas.panel(ax)
+    grid, heights = _curve(result, quantity)
+    null = [end for end in interval or [0.0] if math.isfinite(end)]
+    view = shapes.hull(grid if len(grid) else null, null, pad=0.4)
+    # Either side of each bound, so that the prior's steps are upright.
+    steps = np.add.outer(null, 1e-9 * np.ptp(view) * np.array([-1, 1])).ravel()
+    values = np.sort(np.concatenate([np.linspace(*view, 400), steps]))
+    ax.plot(values, prior(values), color=ORANGE, ls="--", lw=1.8, label="Prior")
+    summary = _summary(result.draws(quantity), result.ci_prob)
+    _draw_curve(ax, grid, heights, f"Posterior: {summary[0].lower()}{summary[1:]}")
+    if interval:
+        name = f"H0: {model.describe()['H0']}"
+        ax.axvspan(*np.clip(interval, *view), fc=(GREY, 0.2), lw=0, label=name)
+    elif factor:
+        dots = [prior_at_null, math.exp(math.log(prior_at_null or 1e-300) - factor.log_bf10)]
+        ax.plot([0, 0], dots, ":o", color=INK, lw=1, ms=7, mfc="none", clip_on=False, zorder=5)
+        ax.scatter([0, 0], dots, 40, [ORANGE, BLUE], clip_on=False, zorder=4)
+        ax.plot([], [], "o", color=INK, mfc="none", label="Densities at 0, whose ratio is BF10")
+    ax.set(xlim=view, ylim=(0, None))
+    title = "Prior and posterior"
+    if factor:
+        bf10, bf01 = (format_from_log(sign * factor.log_bf10) for sign in (1, -1))
+        title = f"BF10 = {bf10}, BF01 = {bf01}\n{factor.label[0].upper()}{factor.label[1:]}"
+    elif result.fit.null:
+        title += "; the Bayes factor is withheld"
+    name = f"{labels.described(result, quantity)}: {result.contrast}"
+    return canvas.finish(ax, title, name, "Density")
+
+
+def _tested(result: Result) -> tuple[str, Callable[[Array], Numbers], float]:
+    """The quantity that H0 fixes, its prior density, and that density at 0."""
+    model = result.fit.model
+    if (at_zero := model.lead_prior_density(np.zeros(1))) is not None:
+        return model.lead, model.lead_prior_density, float(at_zero[0])
+    params = model.prior_params(np.random.default_rng(result.seed), _PRIOR_DRAWS)
+    if params is None:
+        raise InputError("This model's prior is improper, so it cannot be drawn.")
+    with np.errstate(all="ignore"):
+        quantities, nested = model.quantities(params), model.nested(params)
+    quantity, height = model.lead, math.nan
+    if nested:
+        # The two densities are in the ratio of the Bayes factor on this parameter's scale only.
+        quantity = next(k for k, draws in quantities.items() if np.array_equal(draws, nested.draws))
+        height = math.exp(nested.log_prior_at_zero)
+    curve = shapes.density(quantities[quantity])
+    return quantity, lambda values: np.interp(values, *curve, left=0, right=0), height
+
+
+def _null_interval(model: Model) -> shapes.Span | None:
+    return model.tested.interval if isinstance(model, TTest) else None
+
+
+def _curve(result: Fitted, quantity: str) -> tuple[Array, Array]:
+    """The density of the draws that are not 0. It is not smoothed across an interval null."""
+    draws, model = result.draws(quantity), labels.model_of(result)
+    sides = [draws[draws != 0]]
+    if isinstance(result, Result) and quantity == model.lead and (gap := _null_interval(model)):
+        sides = [draws[draws <= gap[0]], draws[draws >= gap[1]]]
+    grids, heights = [np.empty(0)], [np.empty(0)]
+    for side in sides:
+        grid, height = shapes.density(side)
+        if len(grid):
+            grids.append(np.pad(grid, 1, "edge"))
+            heights.append(np.pad(height * len(side) / len(draws), 1))
+    return np.concatenate(grids), np.concatenate(heights)
+
+
+def _draw_curve(ax: Axes, grid: Array, heights: Array, name: str | None = None) -> None:
+    ax.fill_between(grid, heights, fc=(BLUE, 0.12), lw=0)
+    ax.plot(grid, heights, color=BLUE, lw=1.8, label=name)
+
+
+def _summary(draws: Array, ci_prob: float) -> str:
+    median, low, high = labels.rounded(float(np.median(draws)), *mcmc.hdi(draws, ci_prob))
+    return f"Median {median}, {labels.hdi_name(ci_prob)} {low} to {high}"
+
+
+def _classical(test: Classical) -> str:
+    estimate, low, high = (
+        wording.number(value, test.standard_error) for value in (test.difference, *test.ci)
+    )
+    return f"Classical ({test.test} t): {estimate}, 95% CI {low} to {high}"
+
+
+def _bar(
+    ax: Axes, y: float, centre: float, ends: shapes.Span, view: shapes.Span, colour: str, name: str
+) -> None:
+    """An interval, with an arrowhead at any end that runs off the scale."""
+    shown = np.clip(ends, *view)
+    ax.plot(shown, [y, y], color=colour, lw=2.5, solid_capstyle="butt", label=name)
+    ax.plot(centre, y, "o", color=colour, mfc="white", mew=1.5)
+    for end, edge in zip(ends, shown, strict=True):
+        if end != edge:
+            ax.plot(edge, y, "<" if end < edge else ">", color=colour, clip_on=False)

@@ -1,0 +1,176 @@
+"""The report of one fit, and that of an average of fits."""
+
+from contextlib import suppress
+
+from bayesdiff import plot, summaries, wording
+from bayesdiff.analyses.averaging import Averaged
+from bayesdiff.decisions import Decision
+from bayesdiff.diagnostics import MAX_R_HAT, MIN_ESS
+from bayesdiff.errors import EvidenceError, InputError
+from bayesdiff.evidence import format_from_log
+from bayesdiff.plot import labels
+from bayesdiff.plot.labels import Fitted
+from bayesdiff.reporting import methods, summary
+from bayesdiff.reporting.document import Block, Facts, Page, Table
+from bayesdiff.reporting.pictures import picture
+from bayesdiff.result import Result
+
+_READING_THE_EVIDENCE = (
+    "BF10 is how many times better H1 ({H1}) predicted the data than H0 ({H0}), and BF01 is its "
+    "inverse. The error is the standard error of log BF10."
+)
+
+
+def of_result(result: Result, decision: Decision | None) -> Page:
+    fit, table = result.fit, result.table()
+    estimates = [
+        _estimates(result, table),
+        wording.classical_sentence(result.classical),
+        _posterior(result, decision),
+        *_data(result),
+    ]
+    sections = {"Evidence": _evidence(result), "Estimates": estimates}
+    if fit.model.lead != "delta":  # an estimate leads with its difference
+        sections = dict(reversed(sections.items()))
+    if decision:
+        sections["Decision"] = _decision(result, decision)
+    sections["Model and priors"] = [wording.setting(fit.model)[0], Facts(result.priors)]
+    with suppress(InputError):  # only summary statistics, or an improper prior
+        for kind, caption in (
+            ("posterior", "If the model suits the data, most bars end inside the band."),
+            ("prior", "What the priors alone predict, which should cover the data."),
+        ):
+            sections["Model and priors"].append(picture(caption, plot.predictive, result, kind))
+    sections["Diagnostics"] = [wording.checks_sentence(fit), *_diagnostics(result, table)]
+    sections["Methods"] = [methods.of_result(result)]
+    sections["To repeat it"] = [methods.to_repeat(result.seed, result)]
+    return summary.page(result, table, sections)
+
+
+def of_average(average: Averaged) -> Page:
+    first, table, given = average.results[0], average.table(), average.given_effect.table()
+    words = first.fit.model.describe()
+    conclusion = (
+        f"{wording.evidence_sentence(words, average.bayes_factor)} "
+        f"{wording.estimate_sentence(average.contrast, given['mean_diff'], average.ci_prob)} "
+        "under H1."
+    )
+    inclusion = [
+        [name, format_from_log(f.log_bf10), f"{f.error:.2g}", f"{f.probability():.3f}"]
+        for name, f in average.inclusion.items()
+    ]
+    components = list(average.members[0].has)
+    models = [
+        ["yes" if row[name] else "no" for name in components]
+        + [f"{row['log_marginal_likelihood']:.3f}", f"{row['probability']:.3f}"]
+        for row in average.models.to_dict("records")
+    ]
+    sections: dict[str, list[Block]] = {
+        "Evidence": [
+            f"An average of {len(models)} models. H1: {words['H1']}. H0: {words['H0']}. An "
+            "inclusion Bayes factor compares the models that have a component with those that lack "
+            "it. Its error is that of its log.",
+            Table([["Inclusion", "BF", "error", "probability"], *inclusion]),
+            Table(
+                [[*components, "log marginal likelihood", "probability"], *models], len(components)
+            ),
+        ],
+        "Estimates": [
+            "Over the models with an effect:",
+            _estimates(average, given),
+            "Over all the models, those without an effect included:",
+            _estimates(average, table),
+            wording.classical_sentence(first.classical),
+            _posterior(average, None),
+            *_data(average),
+        ],
+        "Priors": [Facts(methods.priors_of(average.results))],
+        "Cross-checks of each pair of models": [],
+        "Diagnostics": _diagnostics(average, table),
+        "Methods": [methods.of_average(average)],
+        "To repeat it": [methods.to_repeat(average.seed, first)],
+    }
+    for result in average.results:
+        heading = f"{wording.setting(result.fit.model)[0]} {wording.checks_sentence(result.fit)}"
+        sections["Cross-checks of each pair of models"] += [heading, *summary.evidence(result)]
+    return Page(average.contrast, conclusion, average.problems, sections, average.notes)
+
+
+def _evidence(result: Result) -> list[Block]:
+    fit, blocks = result.fit, summary.evidence(result)
+    if fit.routes:
+        blocks.insert(0, _READING_THE_EVIDENCE.format_map(fit.model.describe()))
+    if fit.bayes_factor and fit.model.lead != "delta":
+        blocks.append(
+            f"This Bayes factor depends on the width of the priors. {wording.setting(fit.model)[1]}"
+        )
+    caption = "How the data changed what is believed about the effect, under H1."
+    blocks.append(picture(caption, plot.prior_posterior, result))
+    if "exact" in fit.routes:  # otherwise these two cost many fits
+        for caption, draw in (
+            ("The Bayes factor under narrower and wider priors.", plot.sensitivity),
+            ("The Bayes factor as the observations came in, in the order given.", plot.sequential),
+        ):
+            with suppress(InputError, EvidenceError):  # counts and summaries have no order
+                blocks.append(picture(caption, draw, result))
+    return blocks
+
+
+def _estimates(result: Fitted, table: summaries.Table) -> Table:
+    header, *rows = wording.estimate_rows(table, table, result.ci_prob)
+    named = [[f"{labels.described(result, name)}\n{name}", *cells] for name, *cells in rows]
+    return Table([header, *named])
+
+
+def _posterior(result: Fitted, decision: Decision | None) -> Block:
+    caption = "The difference in the data's units, with the classical interval for comparison."
+    return picture(caption, plot.posterior, result, rope=decision.rope if decision else None)
+
+
+def _data(result: Fitted) -> list[Block]:
+    model = labels.model_of(result)
+    groups = model.pairs or model.samples
+    rows = [
+        [s.label, f"{s.n:,}", *(wording.number(v, s.sd / s.n**0.5) for v in (s.mean, s.sd))]
+        for s in groups
+    ]
+    blocks: list[Block] = [Table([["Data", "n", "mean", "sd"], *rows])]
+    with suppress(InputError):  # only summary statistics
+        blocks.insert(0, picture("The observations.", plot.data, result))
+    return blocks
+
+
+def _decision(result: Result, decision: Decision) -> list[Block]:
+    groups = result.fit.model.pairs or result.fit.model.samples
+    x, y = [*(group.label for group in groups), f"{result.fit.model.reference:g}"][:2]
+    low, high = decision.rope or (0, 0)
+    names = {
+        "prob_x_beats_y": "Probability that the mean difference is above 0",
+        "prob_by_at_least": f"Probability that it is above {decision.at_least or 0:g}",
+        "prob_in_rope": f"Probability that it is in the ROPE, {low:g} to {high:g}",
+        "expected_loss_x": f"Expected loss of choosing {x}",
+        "expected_loss_y": f"Expected loss of choosing {y}",
+        "prob_new_x_exceeds_y": f"Probability that a new value of {x} exceeds {y}",
+    } | ({"prob_new_tie": "Probability that they are equal"} if decision.prob_new_tie else {})
+    rows = [
+        [text, f"{getattr(decision, name):.4g}", f"{decision.errors[name]:.1g}"]
+        for name, text in names.items()
+        if name in decision.errors
+    ]
+    return ["Under H1, taking larger values to be better.", Table([["", "value", "MCSE"], *rows])]
+
+
+def _diagnostics(result: Fitted, table: summaries.Table) -> list[Block]:
+    rows = [
+        [name, f"{row['r_hat']:.3f}", f"{row['ess_bulk']:,.0f}", f"{row['ess_tail']:,.0f}"]
+        for name, row in table.items()
+    ]
+    slowest = min(table, key=lambda name: table[name]["ess_bulk"])
+    traced = list(dict.fromkeys([labels.model_of(result).lead, "mean_diff", slowest]))
+    return [
+        f"R-hat should be at most {MAX_R_HAT}, and each effective sample size (ESS) at least "
+        f"{MIN_ESS}.",
+        Table([["", "R-hat", "bulk ESS", "tail ESS"], *rows]),
+        picture("The chains should overlap, and show no drift.", plot.trace, result, traced),
+        picture("The quantity that mixed most slowly.", plot.autocorrelation, result, slowest),
+    ]

@@ -1,0 +1,65 @@
+"""From a page's content to its HTML, and to a file."""
+
+import os
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from bayesdiff.decisions import Decision
+from bayesdiff.errors import InputError
+from bayesdiff.files import replacing
+from bayesdiff.reporting import summary
+from bayesdiff.result import Result
+
+
+@cache
+def _templates() -> Environment:
+    environment = Environment(
+        loader=PackageLoader("bayesdiff.reporting"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters["kind"] = lambda block: type(block).__name__
+    return environment
+
+
+def notebook_html(result: Result) -> str:
+    """The printed result as an HTML fragment, without plots."""
+    return _templates().get_template("notebook.html").render(page=summary.in_brief(result))
+
+
+def report(result: Any, path: str | os.PathLike[str], *, decision: Decision | None = None) -> Path:
+    """Write one self-contained HTML page, which works offline and prints well.
+
+    A run that fails leaves an existing file as it was.
+
+    Args:
+        result: A `Result`, `Averaged`, `Design` or `MarginalLikelihood`, or the DataFrame of
+            `bayesdiff.batch`.
+        decision: What `result.decide` returned, to show with the estimates. Its ROPE is also
+            drawn on the posterior.
+
+    Returns:
+        The path that was written.
+
+    Raises:
+        InputError: If `result` is none of these, or the path cannot be written.
+    """
+    from bayesdiff.reporting.pages import page_of  # imports matplotlib, which notebooks are spared
+
+    if not isinstance(path, str | os.PathLike) or Path(path).is_dir():
+        raise InputError(f"path is {path!r}; give the name of a file, such as 'report.html'.")
+    html = _templates().get_template("report.html").render(page=page_of(result, decision))
+    try:
+        with replacing(path) as draft:
+            draft.write_text(html, encoding="utf-8", errors="replace")
+    except OSError as error:
+        raise InputError(
+            f"Cannot write the report to {str(path)!r}: {str(error.strerror).lower()}; "
+            "choose another path."
+        ) from None
+    return Path(path)
