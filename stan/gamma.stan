@@ -22,10 +22,11 @@ data {
   vector<lower=0>[2 * hurdle] rate_beta;
 }
 parameters {
-  real log_level;
-  array[has_effect] real log_ratio;
-  vector[2] log_cv;
   vector<lower=0, upper=1>[2 * hurdle] rate;
+  // With these offsets the sampler moves in the positive means, which the rates leave alone.
+  real<offset=sum(log(rate)) / 2> log_level;
+  array[has_effect] real<offset=(hurdle ? log(rate[1] / rate[2]) : 0)> log_ratio;
+  vector[2] log_cv;
 }
 transformed parameters {
   real mu_x = exp(log_level + sum(log_ratio) / 2);

@@ -8,6 +8,7 @@ import numpy as np
 
 from bayesdiff.arrays import Array
 from bayesdiff.errors import InputError, require_choice
+from bayesdiff.evidence import require_same_measure
 from bayesdiff.numerics.stacking import stacking_weights
 from bayesdiff.predictive import CRITERIA, Scores, joined, score, total_and_error
 from bayesdiff.result import Result
@@ -52,11 +53,7 @@ def compare(models: Mapping[str, Any], *, criterion: str = "loo") -> Any:
     first = next(iter(blocks))
     reference = _concatenate(blocks[first])
     scores = [_matched(reference, own, f"{name!r} and {first!r}") for name, own in blocks.items()]
-    if len({result.fit.model.has_mass_at_zero for result in ours.values()}) > 1:
-        raise InputError(
-            "A hurdle model gives each zero a probability, and the other families give it a "
-            "density, so their elpd cannot be compared."
-        )
+    require_same_measure(result.fit.model.has_mass_at_zero for result in ours.values())
     counts, elpd = reference.counts, np.array([own.elpd for own in scores])
     totals, errors = np.transpose([total_and_error(row, counts) for row in elpd])
     behind, dse = np.transpose(

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from bayesdiff.arrays import Array, Draws
+from bayesdiff.arrays import Draws
 from bayesdiff.errors import require_interval, require_number
 from bayesdiff.models.base import Model
 from bayesdiff.numerics import mcmc
@@ -65,7 +65,7 @@ def decide(model: Model, params: Draws, seed: int, rope: Any, at_least: Any) -> 
     rng, size = np.random.default_rng(seed), math.ceil(_NEW_PAIRS / difference.size)
     new = [likelihood.draw(rng, size) for likelihood in model.likelihoods(params)]
     new_difference = new[0] - (new[1] if len(new) == 2 else model.reference)
-    terms: dict[str, Array] = {
+    terms: dict[str, Any] = {
         "prob_x_beats_y": difference > 0,
         "expected_loss_x": np.maximum(-difference, 0),
         "expected_loss_y": np.maximum(difference, 0),

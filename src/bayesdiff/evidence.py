@@ -1,7 +1,7 @@
 """Marginal likelihoods and Bayes factors: log-scale values that carry their errors."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -38,6 +38,7 @@ class MarginalLikelihood:
         method: "exact" or "bridge".
         improper: The model's improper priors. They cancel only against the same ones.
         data_id: A digest of the observations, where bayesdiff knows which they are.
+        mass_at_zero: Whether zeros in the data have a probability, and not a density.
         problems: Cautions that are not grave enough to withhold the value.
     """
 
@@ -46,6 +47,7 @@ class MarginalLikelihood:
     method: str = "bridge"
     improper: tuple[str, ...] = ()
     data_id: str | None = None
+    mass_at_zero: bool = False
     problems: tuple[str, ...] = ()
 
     def to_dict(self) -> dict[str, Any]:
@@ -110,6 +112,14 @@ class BayesFactor:
         )
 
 
+def require_same_measure(mass_at_zero: Iterable[bool]) -> None:
+    if len(set(mass_at_zero)) > 1:
+        raise InputError(
+            "A hurdle model gives each zero a probability, and the other families give it a "
+            "density, so they cannot be compared."
+        )
+
+
 def _require_comparable(models: Sequence[MarginalLikelihood]) -> None:
     for model in models:
         if not isinstance(model, MarginalLikelihood):
@@ -119,6 +129,7 @@ def _require_comparable(models: Sequence[MarginalLikelihood]) -> None:
             )
     if len({model.data_id for model in models} - {None}) > 1:
         raise InputError("The marginal likelihoods are of different data; fit the same data.")
+    require_same_measure(model.mass_at_zero for model in models if model.data_id)
     if len(improper := {model.improper for model in models}) > 1:
         kinds = " against ".join(sorted(", ".join(names) or "none" for names in improper))
         raise InputError(

@@ -25,8 +25,10 @@ def to_arviz(fit: Inference, pointwise: bool | None, thin: int) -> Any:
 
     model, rng = fit.model, np.random.default_rng(fit.seed)
     params = {name: values[:, ::thin] for name, values in fit.params.items()}
-    stats = {new: fit.stats[old][:, ::thin].astype(kind) for old, (new, kind) in _STATS.items()}
-    groups = {"posterior": model.quantities(params), "sample_stats": stats}
+    stats: Draws = {
+        new: fit.stats[old][:, ::thin].astype(kind) for old, (new, kind) in _STATS.items()
+    }
+    groups: dict[str, Any] = {"posterior": model.quantities(params), "sample_stats": stats}
     if (prior := model.prior_params(rng, (1, stats["lp"].shape[1]))) is not None:
         groups["prior"] = model.quantities(prior)
     sizes = [sample.n for sample in model.samples]

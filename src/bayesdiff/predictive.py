@@ -129,7 +129,7 @@ def _score_sample(model: Model, params: Draws, index: int, criterion: str) -> Sc
     from scipy.interpolate import PchipInterpolator
 
     # elpd differs from the log density at the posterior's centre by a smooth term of size 1 / n.
-    centre = {name: np.median(values) for name, values in params.items()}
+    centre = {name: np.asarray(np.median(values)) for name, values in params.items()}
     plug_in = model.likelihoods(centre)[index].log_pdf(distinct.values)
     nodes = _nodes(distinct, plug_in)
     at, known = distinct.values[nodes], exactly(distinct.values[nodes])

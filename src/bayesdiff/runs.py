@@ -114,8 +114,8 @@ class Sampler:
             rows = np.flatnonzero(peaks == peak)
             if len(rows) < tables[0]["lp__"].size / 4:
                 return None
-            rows = rows[: len(rows) // chains * chains].reshape(chains, -1)
-            cells.append({name: values.ravel()[rows] for name, values in pooled.items()})
+            by_chain = rows[: len(rows) // chains * chains].reshape(chains, -1)
+            cells.append({name: values.ravel()[by_chain] for name, values in pooled.items()})
         return cells
 
     def _density_near(self, peak: int, points: Array) -> Array:

@@ -154,7 +154,7 @@ def data_id(samples: Sequence[Sample]) -> str:
     """A digest that is equal for the same observations, in any order or as counts."""
     digest = hashlib.sha256()
     for sample in samples:
-        digest.update(np.concatenate([sample.distinct.values + 0.0, sample.distinct.weights]))
+        digest.update(np.concatenate([sample.distinct.values + 0.0, sample.distinct.weights]).data)
     return digest.hexdigest()
 
 

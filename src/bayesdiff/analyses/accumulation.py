@@ -37,9 +37,7 @@ class Sequential:
 
     def __repr__(self) -> str:
         known = np.flatnonzero(~np.isnan(self.log_bf10))
-        picked = (
-            np.unique(known[np.linspace(0, len(known) - 1, 10).astype(int)]) if len(known) else []
-        )
+        picked = [part[-1] for part in np.array_split(known, 10) if len(part)]
         rows = [[f"{self.n[step]:,}", format_from_log(self.log_bf10[step])] for step in picked]
         title = f"BF10 for {self.result.contrast}, as observations came in:"
         return wording.page([title, *wording.aligned([["n", "BF10"], *rows])])

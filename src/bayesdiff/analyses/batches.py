@@ -6,16 +6,15 @@ import json
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Executor
-from contextlib import ExitStack, closing, nullcontext
+from contextlib import ExitStack, closing
 from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from bayesdiff.analyses.averaging import Averaged, ttest_averaged
-from bayesdiff.analyses.dispatch import local_pool, outcomes
+from bayesdiff.analyses.dispatch import cores, local_pool, outcomes
 from bayesdiff.engines import settle
-from bayesdiff.engines.workers import cores, one_core
 from bayesdiff.errors import InputError, require_choice, require_whole
 from bayesdiff.fitting import FitOptions
 from bayesdiff.groups import two_groups
@@ -126,7 +125,7 @@ def batch(
                 continue
             yield (
                 index,
-                partial(_row, test, x, y, options | {"rng": own_seed}, in_turn and workers > 1),
+                partial(_row, test, x, y, options | {"rng": own_seed}),
             )
 
     rows: dict[int, dict[str, Any]] = {}
@@ -144,8 +143,11 @@ def batch(
         warnings.warn(
             f"Interrupted after {len(rows)} of {len(comparisons)} comparisons.", stacklevel=2
         )
-        return _tidy(table, comparisons, rows, seed, interrupted=True)
-    return _tidy(table, comparisons, rows, seed, interrupted=False)
+        interrupted = True
+    else:
+        interrupted = False
+    about = {"seed": seed, "ci_prob": options.get("ci_prob", 0.95), "interrupted": interrupted}
+    return _tidy(table, comparisons, rows, about)
 
 
 def _checked_options(test: str, id: str | None, options: dict[str, Any]) -> dict[str, Any]:
@@ -223,10 +225,9 @@ class _Table:
         return columns if self.id is None else list(columns[0].align(columns[1]))
 
 
-def _row(test: str, x: Any, y: Any, options: dict[str, Any], all_cores: bool) -> dict[str, Any]:
+def _row(test: str, x: Any, y: Any, options: dict[str, Any]) -> dict[str, Any]:
     try:
-        with nullcontext() if all_cores else one_core():
-            outcome = TESTS[test](x, y, **options)
+        outcome = TESTS[test](x, y, **options)
     except Exception as error:
         return {"seed": options["rng"], "problems": str(error) or repr(error)}
     averaged = isinstance(outcome, Averaged)
@@ -251,8 +252,7 @@ def _tidy(
     table: _Table,
     comparisons: list[_Comparison],
     rows: dict[int, dict[str, Any]],
-    seed: int,
-    interrupted: bool,
+    about: dict[str, Any],
 ) -> Any:
     import pandas as pd
 
@@ -267,5 +267,5 @@ def _tidy(
     found["adjusted_probability"] = pd.Series(adjusted, index=found.index[known])
     names = [(c.metric, *c.segment, c.arm, table.control) for c in comparisons]
     tidy = pd.DataFrame(names, columns=["metric", *table.segments, "arm", "control"]).join(found)
-    tidy.attrs = {"seed": seed, "share_of_effects": share, "interrupted": interrupted}
+    tidy.attrs = about | {"share_of_effects": share}
     return tidy

@@ -1,12 +1,18 @@
 """Running many independent tasks on any executor, a few at a time."""
 
 import signal
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator, Iterator
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Executor, Future, wait
 from contextlib import contextmanager
 from typing import Any
 
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+
+
+def cores() -> int:
+    import loky
+
+    return loky.cpu_count()
 
 
 @contextmanager
@@ -28,7 +34,7 @@ def local_pool(workers: int) -> Iterator[Executor]:
 
 def outcomes(
     tasks: Iterator[tuple[int, Callable[[], Any]]], executor: Executor, window: int
-) -> Iterator[tuple[int, Any]]:
+) -> Generator[tuple[int, Any], None, None]:
     """Each task's value or exception as it finishes. Only `window` tasks exist at once."""
     pending: dict[Future[Any], int] = {}
     try:

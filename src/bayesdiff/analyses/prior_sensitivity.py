@@ -82,7 +82,7 @@ def sensitivity(result: Result, *, scales: ArrayLike | None = None) -> Sensitivi
     ordered, best = np.sort(grid), grid[np.nanargmax(log_bf10)]
     around = ordered[(np.searchsorted(ordered, best) + np.array([-1, 1])).clip(0, len(grid) - 1)]
     for _ in range(1 if model.robust else 2):
-        near = np.append(np.linspace(*around, 21), best)
+        near = np.append(np.linspace(around[0], around[1], 21), best)
         values, errors = curve(near)
         peak = np.nanargmax(values)
         best, around = near[peak], (near[peak] + np.ptp(around) * np.array([-0.05, 0.05]))
@@ -104,17 +104,23 @@ class _Reweighted:
         self.fit, self.model = result.fit, model
         self.anchors: dict[str, list[Anchor]] = {"H1": [], "H0": []}
         self._add(model, self.fit.alternative, self.fit.null)
-        untried = sorted(set(scales))
+        tried: list[float] = []
         with track("Sensitivity", len(scales), self.fit.sampling.progress) as advance:
-            # A narrow prior can put mass where no draw fell, which no check of weights can see.
-            if untried[0] < model.tested.prior.scale / 3:
-                self._refit(untried.pop(0))
-            while untried:
-                failing = np.flatnonzero(~(self(np.array(untried))[1] < _TARGET_ERROR))
-                if not len(failing):
-                    break
-                self._refit(untried.pop(failing[len(failing) // 2]))
+            while (scale := self._next_scale(np.sort(scales), tried)) is not None:
+                tried.append(scale)
+                self._refit(scale)
                 advance()
+
+    def _next_scale(self, scales: Array, tried: list[float]) -> float | None:
+        # A narrow prior can put mass where no draw fell, which no check of weights can see.
+        if not tried and scales[0] < self.model.tested.prior.scale / 3:
+            return scales[0]
+        failing = scales[~(self(scales)[1] < _TARGET_ERROR)]
+        # Where a fit at the scale itself did not help, the gap lies on the prior's shoulders.
+        for widening in (1, 3, 9):
+            if untried := [scale for scale in failing * widening if scale not in tried]:
+                return untried[len(untried) // 2]
+        return None
 
     def _refit(self, scale: float) -> None:
         prior = self.model.tested.prior

@@ -26,9 +26,9 @@ def installation() -> tuple[Path, tuple[int, ...]] | None:
     import cmdstanpy
 
     version = cmdstanpy.cmdstan_version()
-    return (
-        (Path(cmdstanpy.cmdstan_path()).resolve(), version) if (version or ()) >= _OLDEST else None
-    )
+    if version is None or version < _OLDEST:
+        return None
+    return Path(cmdstanpy.cmdstan_path()).resolve(), version
 
 
 @contextmanager
@@ -42,7 +42,7 @@ def _quiet() -> Iterator[None]:
         logger.removeFilter(silence)
 
 
-def _executable(program: Program) -> Path:
+def executable(program: Program) -> Path:
     if (found := installation()) is None:
         raise EngineError(
             "CmdStan 2.37 or newer was not found. Install it and set CMDSTAN to its folder, "
@@ -59,10 +59,10 @@ def _executable(program: Program) -> Path:
 
 
 @lru_cache(maxsize=32)
-def _model(executable: Path) -> Any:
+def _model(compiled: Path) -> Any:
     import cmdstanpy
 
-    return cmdstanpy.CmdStanModel(exe_file=executable)
+    return cmdstanpy.CmdStanModel(exe_file=compiled)
 
 
 def density(program: Program, data: str) -> Density:
@@ -83,7 +83,7 @@ def _initial_values(density: Density, point: Array) -> dict[str, Any]:
 def sample(
     program: Program, data: str, sampling: Sampling, seed: int, start: Start | None
 ) -> Chains:
-    executable = _executable(program)
+    compiled = executable(program)
     warm = {}
     if start:
         transform = density(program, data)
@@ -92,7 +92,7 @@ def sample(
     with private_folder() as folder, _quiet():
         (folder / "data.json").write_text(data)
         try:
-            fit = _model(executable).sample(
+            fit = _model(compiled).sample(
                 str(folder / "data.json"),
                 chains=sampling.chains,
                 parallel_chains=sampling.chains,  # none is left queued to start after a Ctrl-C

@@ -2,6 +2,7 @@
 
 import base64
 import json
+import os
 import re
 import threading
 from functools import lru_cache
@@ -12,7 +13,6 @@ import numpy as np
 
 from bayesdiff.engines.base import Chains, Program, Sampling, Start
 from bayesdiff.engines.density import Density
-from bayesdiff.engines.workers import cores
 from bayesdiff.errors import EngineError, InputError
 
 _translating = threading.Lock()  # stanc keeps global state
@@ -68,12 +68,19 @@ def sample(
     program: Program, data: str, sampling: Sampling, seed: int, start: Start | None
 ) -> Chains:
     stanli = _stanli()
-    warm = start and {"inits": start.points, "metric": "dense_e", "inv_metric": start.covariance}
+    # On one thread stanli samples in the caller's, and crashes unless that thread imported it.
+    # So there are always two threads, which takes two chains.
+    chains = max(sampling.chains, 2)
+    warm = start and {
+        "inits": np.resize(start.points, (chains, start.points.shape[1])),
+        "metric": "dense_e",
+        "inv_metric": start.covariance,
+    }
     try:
         # A Model is unsafe to share between threads, so each run builds its own.
         fit = stanli.Model(mir=_translate(program.source), data=data).sample(
-            chains=sampling.chains,
-            parallel_chains=min(sampling.chains, cores()),
+            chains=chains,
+            parallel_chains=max(min(chains, os.cpu_count() or 1), 2),
             seed=seed,
             warmup=sampling.warmup_from(start),
             samples=sampling.draws * sampling.thin,
@@ -84,5 +91,5 @@ def sample(
         )
     except RuntimeError as error:
         raise EngineError(f"The embedded engine cannot sample {program.name}: {error}") from None
-    table = np.concatenate([fit.sampler_stats, fit.draws()], axis=2)
+    table = np.concatenate([fit.sampler_stats, fit.draws()], axis=2)[: sampling.chains]
     return Chains.from_columns([*stanli.SAMPLER_COLUMNS, *fit.names], table)

@@ -189,7 +189,9 @@ class Model(ABC):
         return data_id(self.samples)
 
     def marginal(self, log_value: float, error: float, method: str) -> MarginalLikelihood:
-        return MarginalLikelihood(float(log_value), error, method, self.improper, self.data_id)
+        return MarginalLikelihood(
+            float(log_value), error, method, self.improper, self.data_id, self.has_mass_at_zero
+        )
 
 
 def inside(value: float, low: float, high: float, margin: float) -> float:

@@ -98,6 +98,12 @@ class Gamma(Estimation):
     def bounds(self, part: Part, params: Draws) -> Bounds:
         return {"rate.1": (0, 1), "rate.2": (0, 1)}
 
+    def unconstrain(self, part: Part, params: Draws, names: list[str]) -> Array:
+        log_x, log_y = (np.log(params[f"rate.{i}"]) if self.hurdle else 0.0 for i in (1, 2))
+        offsets = {"log_level": (log_x + log_y) / 2, "log_ratio.1": log_x - log_y}
+        moved = {name: params[name] - offsets.get(name, 0.0) for name in names}
+        return super().unconstrain(part, moved, names)
+
     def guesses(self, part: Part) -> list[dict[str, float]]:
         log_x, log_y = (math.log(sample.mean) for sample in self.samples)
         guess = {"log_level": (log_x + log_y) / 2, "log_ratio.1": log_x - log_y}

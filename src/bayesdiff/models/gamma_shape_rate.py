@@ -46,7 +46,7 @@ class GammaShapeRate(Estimation):
         return dict.fromkeys(_COLUMNS.values(), (0, math.inf))
 
     def guesses(self, part: Part) -> list[dict[str, float]]:
-        guess = {}
+        guess: dict[str, float] = {}
         for index, sample in enumerate(self.samples, start=1):
             shape = fit_hurdle_gamma(sample).shape
             guess |= {f"shape.{index}": shape, f"rate.{index}": shape / sample.mean}

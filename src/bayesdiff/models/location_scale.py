@@ -68,7 +68,7 @@ class LocationScaleModel(Model):
         rows = {0} | {int(np.argmin(group.nu * group.scale**2)) for group in groups}
         everything = self.all_points()
         for row in rows:
-            draw = {name: values.flat[row] for name, values in params.items()}
+            draw = {name: np.asarray(values.flat[row]) for name, values in params.items()}
             full = self.log_likelihood(draw, everything)
             error = abs(self.log_likelihood(draw, self.points) - full)
             if error > _LOG_LIKELIHOOD_TOLERANCE + 1e-12 * abs(full):

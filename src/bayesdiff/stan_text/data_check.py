@@ -1,6 +1,7 @@
 """Checking a program's data by name and shape. stanli takes a transposed matrix without a word."""
 
 import json
+from typing import Any
 
 import numpy as np
 
@@ -44,8 +45,8 @@ def _sizes(declared: Declaration) -> list[str]:
     return declared.sizes
 
 
-def _shape(name: str, value: object) -> tuple[int, ...]:
+def _shape(name: str, value: Any) -> tuple[int, ...]:
     try:
-        return np.shape(value)  # type: ignore[arg-type]
+        return np.shape(value)
     except ValueError:
         raise InputError(f"The data's {name} has rows of unequal length.") from None

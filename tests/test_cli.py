@@ -1,0 +1,160 @@
+"""The command line gives what the Python API gives, and fails in one line."""
+
+import io
+import json
+import sys
+
+import pandas as pd
+import pytest
+from closed_forms import CASES, Y
+from support import EXAMPLES, assert_agree
+
+import bayesdiff as bd
+from bayesdiff.cli import main
+
+GRIP = EXAMPLES / "grip.csv", "after", "before"
+LATTE = EXAMPLES / "latte.csv", "test", "control"
+
+
+@pytest.fixture
+def run(capsys):
+    def run(*arguments, code=0):
+        assert main(list(map(str, arguments))) == code
+        return capsys.readouterr()
+
+    return run
+
+
+@pytest.fixture
+def as_json(run):
+    def refuse(constant):
+        raise AssertionError(f"{constant} is not strict JSON")
+
+    return lambda *arguments: json.loads(
+        run(*arguments, "--json", "--seed=1").out, parse_constant=refuse
+    )
+
+
+def test_text_and_json_mirror_the_result(run, as_json, grip_result, latte_result):
+    assert run("paired", *GRIP, "--seed", 1).out == f"{grip_result}\n"
+    assert as_json("two-groups", *LATTE) == latte_result.to_dict()
+
+
+def test_every_test_flag_reaches_the_test(as_json, latte):
+    flags = "--prior=student_t(3, 0.3, 0.2)", "--alternative=greater", "--null", "-1e-1", "0.1"
+    found = as_json(
+        "independent", *LATTE, *flags, "--equal-var", "--sigma-prior=half_normal", "--ci-prob=0.9"
+    )
+    options = {"prior": bd.StudentT(3, 0.3, 0.2), "alternative": "greater", "null": (-0.1, 0.1)}
+    expected = bd.ttest_independent(
+        *latte, equal_var=True, sigma_prior="half_normal", ci_prob=0.9, rng=1, **options
+    )
+    assert found == expected.to_dict()
+
+
+def test_follow_ups_decisions_and_priors(as_json):
+    found = as_json(
+        "one-sample", *GRIP[:2], "--mu=40", "--sensitivity", "--sequential", "--rope", -1, 1
+    )
+    assert found["contrast"] == "after − 40"
+    assert found["sequential"]["log_bf10"][0] is None
+    assert len(found["sensitivity"]["scale"]) == 50
+    assert 0 < found["decision"]["prob_in_rope"] < 1
+    found = as_json("two-groups", *LATTE, "--family=normal", "--priors", "mu=normal(450, 30)")
+    assert found["priors"]["mu"] == "Normal(450, 30)"
+    assert list(as_json("paired", *GRIP, "--averaged")["inclusion"]) == ["effect", "outliers"]
+
+
+def test_long_tables_stdin_and_empty_cells(as_json, tmp_path, grip_result, monkeypatch):
+    wide = pd.read_csv(GRIP[0]).rename_axis("who").reset_index()
+    long = wide.melt("who", var_name="when", value_name="kg").sample(frac=1, random_state=1)
+    text = long.to_csv(index=False) + "99,after,41\n99,before,\n"
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(text.encode())))
+    found = as_json("paired", "-", "KG", "--by=when", "--control=before", "--id=who")
+    assert found["bayes_factor"]["log_bf10"] == pytest.approx(grip_result.bayes_factor.log_bf10)
+    assert (found["omitted"], found["notes"]) == (1, ["Left out 1 pair with a missing value."])
+
+
+def test_real_data_at_default_settings(as_json, shared):
+    data = shared / "data"
+    sleep = as_json("paired", data / "sleep.csv", "drug2", "drug1")
+    maize = as_json("paired", data / "darwin_maize.csv", "crossed", "self")
+    assert sleep["bayes_factor"]["bf10"] == pytest.approx(17.2581, abs=1e-4)
+    assert maize["bayes_factor"]["bf10"] == pytest.approx(1.54417, abs=1e-5)
+    iq = as_json("two-groups", data / "kruschke_iq.csv", "iq", "--by=group", "--control=placebo")
+    row = iq["summary"]["mean_diff"]
+    assert iq["family"] == "student_t"
+    assert row["mean"] == pytest.approx(1.02, abs=0.05)
+    assert (row["hdi_low"], row["hdi_high"]) == pytest.approx((0.19, 1.88), abs=0.1)
+    arms = "--by=segment", "--control=no_email", "--treatment=mens_email", "--counts=count"
+    spend = as_json("two-groups", data / "hillstrom_spend_counts.csv", "spend", *arms)
+    assert spend["summary"]["mean_diff"]["mean"] == pytest.approx(0.77, abs=0.03)
+
+
+def test_marginal_likelihood_and_design(as_json, tmp_path):
+    case, data = CASES["normal mean"], tmp_path / "data.json"
+    data.write_text(json.dumps({"N": 8, "y": Y.tolist()}))
+    found = as_json("marginal-likelihood", case.write(tmp_path), "--data", data)
+    assert_agree(found["log_value"], case.log_marginal, found["error"])
+    planned = as_json("design", "--effect=normal(0.5, 0.1)", "--test=one-sample", "--n=40")
+    assert planned == bd.design(effect=bd.Normal(0.5, 0.1), test="one_sample", n=40).to_dict()
+
+
+def test_batch_writes_labels_as_text(run, as_json, tmp_path, latte):
+    import openpyxl
+
+    table = (
+        pd.concat({"=1+1": latte[0], "A": latte[1]}, names=["arm", "day"])
+        .rename("price")
+        .reset_index()
+    )
+    table.assign(note=["x", *["1"] * 27]).to_csv(tmp_path / "shops.csv", index=False)
+    arguments = (
+        "batch",
+        tmp_path / "shops.csv",
+        "--metrics",
+        "price",
+        "note",
+        "--by=arm",
+        "--control=a",
+    )
+    rows = as_json(*arguments, "--output", tmp_path / "out.xlsx")["rows"]
+    assert rows[0]["estimate"] == pytest.approx(11, abs=0.3)
+    assert rows[1]["problems"].startswith("Row 2, column 'note': 'x'")
+    cell = openpyxl.load_workbook(tmp_path / "out.xlsx").active["B2"]
+    assert (cell.value, cell.data_type) == ("=1+1", "s")
+    assert "student_t" in run(*arguments).out
+
+
+def test_reports_and_exports(run, tmp_path):
+    run("paired", *GRIP, "--report", tmp_path / "r.html", "--export", tmp_path / "r")
+    assert "74.42" in (tmp_path / "r.html").read_text()
+    assert (tmp_path / "r" / "refit.R").exists()
+
+
+@pytest.mark.parametrize(
+    ("text", "arguments", "cause"),
+    [
+        ("a,b\n1,2\n3,x\n4,4\n", ["paired", "a", "b"], "Row 3, column 'b': 'x'"),
+        ("a,b\n1,2\n3,5\n", ["paired", "a", "c"], "'a', 'b'"),
+        ("a,b\n1.2,1.1\n2.3,2.2\n3.4,3.3\n", ["paired", "a", "b"], "constant"),
+        ("a,b\n0,2\n3,5\n4,4\n", ["two-groups", "a", "b", "--family=gamma"], "hurdle"),
+        (
+            "x,y\n11,0\n13,0\n12,0\n14,0\n12,1\n13,1\n11,1\n14,1\n",
+            ["independent", "x", "y"],
+            "--by",
+        ),
+        ("v,g\n1,a\n2,a\n3,b\n5,b\n", ["two-groups", "v", "--by=g"], "--control"),
+        ("a,b\n1,2\n3,5\n", ["paired", "a"], "two columns"),
+        ("a,b\n1,2\n3,5\n", ["paired", "a", "b", "--prior=cauchy(0,-1)"], "scale is -1"),
+        ("a,b\n1,2\n3,5\n", ["paired", "a", "b", "--nonsense"], "--nonsense"),
+        ("a,b\n1,2\n3,5\n", ["paired", "a", "b", "--report=table.csv"], "overwrite"),
+    ],
+)
+def test_bad_input_is_one_line_and_exit_2(run, tmp_path, monkeypatch, text, arguments, cause):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "table.csv").write_text(text)
+    output = run(arguments[0], "table.csv", *arguments[1:], code=2)
+    assert output.out == ""
+    assert output.err.count("\n") == 1
+    assert cause in output.err

@@ -1,0 +1,80 @@
+"""Design analysis against brute force: simulated data, and a Bayes factor at each look."""
+
+import math
+
+import numpy as np
+import pytest
+from scipy import stats
+from support import assert_agree
+
+import bayesdiff as bd
+
+PLANS = [
+    {"effect": 0.5},
+    {"effect": bd.Normal(0.4, 0.3), "test": "independent", "alternative": "greater"},
+    {"effect": bd.Cauchy(0, 0.5), "test": "one_sample", "prior": bd.StudentT(3, 0.35, 0.1)},
+    {"effect": -0.6, "test": "independent", "null": (-0.1, 0.2)},
+]
+
+
+def simulated_log_bf(plan, true_effect, looks, studies):
+    rng, two = np.random.default_rng(5), plan.get("test") == "independent"
+    if not isinstance(true_effect, float):
+        true_effect = stats.t(true_effect.df, true_effect.loc, true_effect.scale).rvs(
+            (studies, 1), rng
+        )
+    x, y = rng.normal(size=(2, studies, looks[-1]))
+    x = x + true_effect
+    tests = (
+        stats.ttest_ind(x[:, :n], y[:, :n], axis=1)
+        if two
+        else stats.ttest_1samp(x[:, :n], 0, axis=1)
+        for n in looks
+    )
+    options = {name: plan[name] for name in ("prior", "alternative", "null") if name in plan}
+    t = np.column_stack([test.statistic for test in tests])
+    return bd.log_bf_from_t(t, looks, looks if two else None, **options)
+
+
+def assert_share(expected, happened, error=0.0):
+    binomial = math.sqrt(max(expected * (1 - expected), 1 / len(happened)) / len(happened))
+    assert_agree(happened.mean(), expected, binomial, error)
+
+
+@pytest.mark.parametrize("plan", PLANS)
+def test_fixed_designs(plan):
+    found = bd.design(n=45, threshold=4, **plan)
+    for chances, effect, sign in ((found.h1, plan["effect"], 1), (found.h0, 0.0, -1)):
+        evidence = sign * simulated_log_bf(plan, effect, [45], 10_000)[:, 0]
+        assert_share(chances.compelling, evidence >= math.log(4))
+        assert_share(chances.misleading, evidence <= -math.log(4))
+        assert sum(chances) == pytest.approx(1)
+
+
+@pytest.mark.parametrize("plan", PLANS)
+def test_sequential_designs(plan):
+    found = bd.design(n=40, n_min=16, threshold=4, sequential=True, rng=1, **plan)
+    looks = np.arange(16, 41)
+    for truth, chances, effect, sign in (
+        ("H1", found.h1, plan["effect"], 1),
+        ("H0", found.h0, 0.0, -1),
+    ):
+        paths = sign * simulated_log_bf(plan, effect, looks, 1000)
+        ended = np.abs(paths) >= math.log(4)
+        ended[:, -1] = True
+        stop = ended.argmax(axis=1)
+        final = paths[np.arange(1000), stop]
+        assert_share(chances.compelling, final >= math.log(4), found.error)
+        assert_share(chances.misleading, final <= -math.log(4), found.error)
+        ours = found.stopping_n[truth]
+        assert_agree(ours.mean(), looks[stop].mean(), stats.sem(ours), stats.sem(looks[stop]))
+
+
+@pytest.mark.parametrize("plan", PLANS[:2])
+def test_the_n_needed_is_the_first_to_reach_the_target(plan):
+    needed = bd.design(probability=0.7, **plan)
+    assert bd.design(n=needed.n - 1, **plan).h1.compelling < 0.7 <= needed.h1.compelling
+    stopping_early = bd.design(probability=0.7, sequential=True, rng=1, **plan)
+    assert stopping_early.n < needed.n
+    assert stopping_early.stopping_n["H1"].max() == stopping_early.n
+    assert stopping_early.curves[0].compelling[-2] < 0.7 <= stopping_early.h1.compelling
