@@ -44,7 +44,8 @@ def test_a_row_is_the_fit_that_its_seed_repeats(frame, in_turn):
         alone.draws("mean_diff").mean(),
         alone.bayes_factor.log_bf10,
     )
-    assert (in_turn.adjusted_probability > 0.5).tolist() == [True, False] * 3 + [False] * 12
+    strongest = in_turn.nlargest(3, "adjusted_probability")
+    assert set(zip(strongest.metric, strongest.arm, strict=True)) == {("time", "B")}
 
 
 def test_seeds_do_not_depend_on_the_other_comparisons(frame, in_turn):

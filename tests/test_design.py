@@ -4,10 +4,13 @@ import math
 
 import numpy as np
 import pytest
+from hypothesis import assume, given
+from hypothesis import strategies as st
 from scipy import stats
 from support import assert_agree
 
 import bayesdiff as bd
+from bayesdiff.numerics.critical_t import t_cdf
 
 PLANS = [
     {"effect": 0.5},
@@ -20,9 +23,8 @@ PLANS = [
 def simulated_log_bf(plan, true_effect, looks, studies):
     rng, two = np.random.default_rng(5), plan.get("test") == "independent"
     if not isinstance(true_effect, float):
-        true_effect = stats.t(true_effect.df, true_effect.loc, true_effect.scale).rvs(
-            (studies, 1), rng
-        )
+        noise = rng.standard_t(1, studies) if true_effect.df == 1 else rng.normal(size=studies)
+        true_effect = true_effect.loc + true_effect.scale * noise[:, None]
     x, y = rng.normal(size=(2, studies, looks[-1]))
     x = x + true_effect
     tests = (
@@ -78,3 +80,12 @@ def test_the_n_needed_is_the_first_to_reach_the_target(plan):
     assert stopping_early.n < needed.n
     assert stopping_early.stopping_n["H1"].max() == stopping_early.n
     assert stopping_early.curves[0].compelling[-2] < 0.7 <= stopping_early.h1.compelling
+
+
+@given(st.floats(-200, 200), st.integers(1, 500), st.floats(-3, 3))
+def test_the_noncentral_t_is_scipys(t, df, distance):
+    shift = t + distance * math.sqrt(1 + t * t / (2 * df))
+    expected = stats.nct.cdf(t, df, shift)
+    assume(not math.isnan(expected))
+    found = t_cdf(np.array([t]), np.array([df]), np.ones(1), shift)
+    assert found[0] == pytest.approx(expected, abs=1e-7)

@@ -95,6 +95,8 @@ def test_one_stray_value_barely_moves_the_student_t_interval():
 @pytest.mark.parametrize("factor", [1e-9, 1e9])
 @pytest.mark.parametrize("family", ["student_t", "normal", "gamma", "hurdle_gamma"])
 def test_units_change_no_conclusion(latte, family, factor):
+    if family == "hurdle_gamma":  # zeros have a probability, which has no units
+        latte = [np.r_[(column - 440) ** 2, np.zeros(20)] for column in latte]
     plain = bd.two_groups(*latte, family=family, rng=1)
     scaled = bd.two_groups(latte[0] * factor, latte[1] * factor, family=family, rng=1)
     assert_same_evidence(plain.bayes_factor, scaled.bayes_factor)
@@ -131,6 +133,34 @@ def test_a_binding_lower_bound_keeps_both_routes_on_one_number():
 def test_a_posterior_piled_on_a_bound_of_sigma_is_a_problem(latte):
     result = bd.two_groups(*latte, family="normal", priors={"sigma_x": bd.Uniform(1, 8)}, rng=1)
     assert "sigma_x is piled against the upper bound" in result.problems[0]
+
+
+def spread_evenly(n):
+    return stats.norm.ppf((np.arange(n) + 0.5) / n)
+
+
+FIRM = {"family": "normal", "priors": {"mu": bd.Normal(0, 1), "sigma": bd.Uniform(0.01, 100)}}
+CLUSTERED = np.r_[spread_evenly(14), spread_evenly(8) + 100] / 10
+
+
+@pytest.mark.parametrize(
+    ("x", "y", "options", "by_grid", "grid_error"),
+    [
+        (spread_evenly(100) + 21, spread_evenly(40) + 21, FIRM, 70.382, 0.001),
+        (spread_evenly(100) + 22, spread_evenly(60) + 22, FIRM, 53.24, 0.003),
+        (CLUSTERED, CLUSTERED + (CLUSTERED < 5), {"family": "student_t"}, 3.10, 0.003),
+        (
+            150 + 3 * spread_evenly(20),
+            100 + 2.1 * spread_evenly(20),
+            {"family": "gamma", "priors": {"log_ratio": bd.Normal(0, 0.02)}},
+            0.504,
+            0.001,
+        ),
+    ],
+)
+def test_posteriors_with_several_peaks(x, y, options, by_grid, grid_error):
+    factor = bd.two_groups(x, y, rng=1, **options).bayes_factor
+    assert_agree(factor.log_bf10, by_grid, factor.error, grid_error)
 
 
 def test_decisions_match_closed_forms():

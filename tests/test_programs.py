@@ -13,8 +13,8 @@ from scipy import integrate, stats
 from support import assert_agree
 
 import bayesdiff as bd
-from bayesdiff.engines import cmdstan
-from bayesdiff.engines.base import Program
+from bayesdiff.engines import cmdstan, embedded
+from bayesdiff.engines.base import Program, stan_json
 from bayesdiff.numerics.bridge import bridge_sample
 from bayesdiff.stan_text.densities import with_constants
 
@@ -66,6 +66,34 @@ def test_reference_values_and_a_null_without_parameters(evidence):
 )
 def test_a_half_normal_prior_however_it_is_written(evidence, prior):
     assert_near(evidence(mean_model("real<lower=0>", prior)), HALF_NORMAL_MEAN)
+
+
+K = np.array([1, 3, 2])
+
+
+def log_kept(shape, values, low, high):
+    density = shape.logpmf if values is K else shape.logpdf
+    return np.sum(density(values) - np.log(shape.cdf(high) - shape.cdf(low)))
+
+
+@pytest.mark.parametrize(
+    ("statement", "expected"),
+    [
+        ("y ~ normal(m, 1) T[-0.5, ];", log_kept(stats.norm(2), Y, -0.5, np.inf)),
+        ("y ~ normal(0, m) T[, 3];", log_kept(stats.norm(0, 2), Y, -np.inf, 3)),
+        ("y ~ normal(m * y, 1) T[-1, m];", log_kept(stats.norm(2 * Y), Y, -1, 2)),
+        ("y' ~ std_normal() T[-1, m];", log_kept(stats.norm(), Y, -1, 2)),
+        ("for (i in 1:N) y[i] ~ cauchy(m, 3) T[-1, 4];", log_kept(stats.cauchy(2, 3), Y, -1, 4)),
+        ("k ~ poisson(m) T[1, ];", log_kept(stats.poisson(2), K, 0, np.inf)),
+        ("for (i in 1:3) k[i] ~ poisson(m) T[1, 5];", log_kept(stats.poisson(2), K, 0, 5)),
+        ("k ~ binomial(9, m / 5) T[, 4];", log_kept(stats.binom(9, 0.4), K, -1, 4)),
+    ],
+)
+def test_truncated_statements_keep_their_mass_and_constants(statement, expected):
+    # As written, stanli 0.24 would drop the mass from several of these.
+    code = f"data {{ int N; vector[N] y; array[3] int k; }} parameters {{ real m; }} model {{ {statement} }}"
+    density = embedded.density(Program("model", with_constants(code)), stan_json(Y_DATA | {"k": K}))
+    assert density(np.array([[2.0]]))[0] == pytest.approx(expected)
 
 
 def test_a_prior_as_brms_writes_it(evidence):
@@ -193,7 +221,7 @@ def test_includes_and_a_json_file(tmp_path):
 
 
 def test_errors_point_at_the_users_own_lines_and_variables(evidence):
-    with pytest.raises(bd.InputError, match=r"(?s)model\.stan', line 3.*m ~ normal\(0, 5\)\n"):
+    with pytest.raises(bd.InputError, match=r"(?s)model\.stan', line 4.*3: +m ~ normal\(0, 5\)\n"):
         evidence("\nparameters { real m; } model {\n m ~ normal(0, 5)\n }")
     code = mean_model("real", "m ~ normal(0, 5);")
     for data, cause in (
@@ -221,15 +249,18 @@ def test_layout_and_comments_never_change_the_rewrite(gaps):
     assert 'print("z ~ w();");' in rewritten
 
 
+def compiled(path):
+    import cmdstanpy
+
+    return cmdstanpy.CmdStanModel(exe_file=cmdstan.executable(Program.from_file(path)))
+
+
 @pytest.fixture(scope="module")
 def simplex_fit(with_cmdstan, tmp_path_factory):
     """Draws as cmdstanr leaves them: of the program as written, rounded, with saved warm-up."""
-    import cmdstanpy
-
     case, folder = CASES["simplex"], tmp_path_factory.mktemp("fit")
     path = case.write(folder)
-    model = cmdstanpy.CmdStanModel(exe_file=cmdstan.executable(Program.from_file(path)))
-    fit = model.sample(
+    fit = compiled(path).sample(
         case.data, seed=1, sig_figs=6, save_warmup=True, output_dir=folder, show_progress=False
     )
     return case, path, fit
@@ -256,7 +287,8 @@ def test_draws_of_other_data_or_programs_are_refused(simplex_fit, evidence):
 def test_a_ready_bridgestan_model(simplex_fit):
     import stanli
 
-    case, _, fit = simplex_fit
+    case, path = CASES["simplex"], simplex_fit[1]
+    fit = compiled(path).sample(case.data, seed=1, sig_figs=17, show_progress=False)
     with pytest.raises(bd.InputError, match="drops the constants"):
         bd.marginal_likelihood(
             stanli.bridgestan_model(stan_code=case.code, data=case.data), fit=fit

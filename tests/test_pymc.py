@@ -1,8 +1,6 @@
 """Every built-in model against its PyMC twin. benchmarks/pymc_agreement.py does the measuring."""
 
 import math
-import sys
-from pathlib import Path
 
 import arviz as az
 import pytest
@@ -11,7 +9,6 @@ from scipy import stats
 import bayesdiff as bd
 
 pm = pytest.importorskip("pymc")
-sys.path.insert(0, str(Path(__file__).parents[1] / "benchmarks"))
 
 from pymc_agreement import CASES, SMC_RUNS, Estimate, Pair, table  # noqa: E402
 

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from bayesdiff import wording
 from bayesdiff.arrays import Draws
 from bayesdiff.errors import require_interval, require_number
 from bayesdiff.models.base import Model
@@ -30,6 +31,7 @@ class Decision:
     """
 
     contrast: str
+    labels: tuple[str, str]
     at_least: float | None
     rope: tuple[float, float] | None
     errors: dict[str, float]
@@ -41,23 +43,24 @@ class Decision:
     prob_by_at_least: float | None = None
     prob_in_rope: float | None = None
 
-    def __repr__(self) -> str:
-        low, high = self.rope or (0, 0)
-        wording = {
-            "prob_x_beats_y": "P(mean_diff > 0)",
-            "prob_by_at_least": f"P(mean_diff > {self.at_least or 0:g})",
-            "prob_in_rope": f"P({low:g} < mean_diff < {high:g})",
-            "expected_loss_x": "Expected loss of choosing x",
-            "expected_loss_y": "Expected loss of choosing y",
-            "prob_new_x_exceeds_y": "P(a new x > a new y)",
-            "prob_new_tie": "P(a new x = a new y)",
-        }
-        lines = [
-            f"  {text:<30}{getattr(self, name):>10.4g} ± {self.errors[name]:.1g}"
-            for name, text in wording.items()
-            if name in self.errors and (name != "prob_new_tie" or self.prob_new_tie)
+    def rows(self) -> wording.Rows:
+        (x, y), (low, high) = self.labels, self.rope or (0, 0)
+        names = {
+            "prob_x_beats_y": "Probability that the mean difference is above 0",
+            "prob_by_at_least": f"Probability that it is above {self.at_least or 0:g}",
+            "prob_in_rope": f"Probability that it is in the ROPE, {low:g} to {high:g}",
+            "expected_loss_x": f"Expected loss of choosing {x}",
+            "expected_loss_y": f"Expected loss of choosing {y}",
+            "prob_new_x_exceeds_y": f"Probability that a new value of {x} exceeds {y}",
+        } | ({"prob_new_tie": "Probability that they are equal"} if self.prob_new_tie else {})
+        return [["", "value", "MCSE"]] + [
+            [text, f"{getattr(self, name):.4g}", f"{self.errors[name]:.1g}"]
+            for name, text in names.items()
+            if name in self.errors
         ]
-        return "\n".join([f"Deciding on x − y = {self.contrast}:", *lines])
+
+    def __repr__(self) -> str:
+        return wording.page(wording.aligned(self.rows()))
 
 
 def decide(model: Model, params: Draws, seed: int, rope: Any, at_least: Any) -> Decision:
@@ -80,4 +83,5 @@ def decide(model: Model, params: Draws, seed: int, rope: Any, at_least: Any) -> 
         terms["prob_in_rope"] = (rope[0] < difference) & (difference < rope[1])
     errors = {name: mcmc.mean_error(values) for name, values in terms.items()}
     means = {name: float(values.mean()) for name, values in terms.items()}
-    return Decision(model.contrast, at_least, rope, errors, **means)
+    x, y, *_ = [*(group.label for group in model.pairs or model.samples), f"{model.reference:g}"]
+    return Decision(model.contrast, (x, y), at_least, rope, errors, **means)

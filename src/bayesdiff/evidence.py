@@ -40,6 +40,7 @@ class MarginalLikelihood:
         data_id: A digest of the observations, where bayesdiff knows which they are.
         mass_at_zero: Whether zeros in the data have a probability, and not a density.
         problems: Cautions that are not grave enough to withhold the value.
+        seed: With `engine`, what repeats a call of `marginal_likelihood`.
     """
 
     log_value: float
@@ -49,9 +50,11 @@ class MarginalLikelihood:
     data_id: str | None = None
     mass_at_zero: bool = False
     problems: tuple[str, ...] = ()
+    seed: int | None = None
+    engine: str | None = None
 
     def to_dict(self) -> dict[str, Any]:
-        names = ("log_value", "error", "method", "improper", "problems")
+        names = ("log_value", "error", "method", "improper", "problems", "seed", "engine")
         return {name: getattr(self, name) for name in names}
 
     def __str__(self) -> str:

@@ -135,7 +135,9 @@ def _savage_dickey(model: Model, params: Draws, convergence: Convergence) -> dic
         moved, log_prior = model.moved({name: flat[name][draw] for name in flat}, tested)
         return log_prior + model.log_likelihood(moved, model.points)
 
-    low, high = (np.broadcast_to(end, nested.draws.shape).ravel() for end in nested[1:3])
+    low, high = (
+        np.broadcast_to(end, nested.draws.shape).ravel() for end in (nested.low, nested.high)
+    )
     with np.errstate(all="ignore"):
         estimate = log_density_at_zero(log_joint, nested.draws, low, high)
     if estimate is None:

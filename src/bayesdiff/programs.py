@@ -66,41 +66,42 @@ def marginal_likelihood(
         EvidenceError: If sampling or the bridge fails its checks.
     """
     rest: dict[str, Any] = dict(options)
-    rng = np.random.default_rng(seed_from(rest.pop("rng", None)))
-    sampling = settle(**rest)
+    seed = seed_from(rest.pop("rng", None))
+    sampling, rng = settle(**rest), np.random.default_rng(seed)
     with track("Marginal likelihood", 1, sampling.progress):
         if hasattr(program, "param_unc_num"):
-            return _of_ready_model(program, fit, rng, bool(normalised))
-        if not isinstance(program, str | os.PathLike):
-            raise InputError(f"program is a {type(program).__name__}; give a .stan file's path.")
-        own = UserProgram(Path(program), data, sampling)
-        audit, flat = own.audit(improper, normalised)
-        if own.density.size > MAX_PARAMETERS:
-            raise InputError(
-                f"{own.density.size:,} parameters is over the limit of {MAX_PARAMETERS:,}."
-            )
-        if own.density.size == 0:
-            return _without_parameters(own.density)
-        if fit is None:
-            posterior = _sampled(own, sampling, rng)
+            found = _of_ready_model(program, fit, rng, bool(normalised))
+        elif isinstance(program, str | os.PathLike):
+            own = UserProgram(Path(program), data, sampling, improper, normalised)
+            found = _of_program(own, fit, rng)
         else:
-            posterior = _given(fit, own.density, own.parameters)
-        correction = own.log_correction(
-            audit, posterior.points[0, :: -len(posterior.points[0]) // 4]
-        )
-        try:
-            found = _bridged(posterior, own.density, rng)
-        except EvidenceError as failure:
-            if fit is not None:
-                raise EvidenceError(
-                    f"{failure} Leave out fit, to let bayesdiff draw more."
-                ) from None
-            found = _bridged(_sampled(own, _longer(sampling), rng), own.density, rng)
-    return replace(found, log_value=found.log_value + correction, improper=flat)
+            raise InputError(f"program is a {type(program).__name__}; give a .stan file's path.")
+    return replace(found, seed=seed, engine=sampling.engine)
+
+
+def _of_program(own: UserProgram, fit: Any, rng: np.random.Generator) -> MarginalLikelihood:
+    if (size := own.density.size) > MAX_PARAMETERS:
+        raise InputError(f"The program has {size:,} parameters; the limit is {MAX_PARAMETERS:,}.")
+    if size == 0:
+        return _without_parameters(own.density)
+    if fit is None:
+        posterior = _sampled(own, own.sampling, rng)
+    else:
+        posterior = _given(fit, own.density, own.parameters)
+    correction = own.log_correction(posterior.points[0, :: -len(posterior.points[0]) // 4])
+    try:
+        found = _bridged(posterior, own.density, rng)
+    except EvidenceError as failure:
+        if fit is not None:
+            raise EvidenceError(f"{failure} Leave out fit, to let bayesdiff draw more.") from None
+        found = _bridged(_sampled(own, _longer(own.sampling), rng), own.density, rng)
+    return replace(found, log_value=found.log_value + correction, improper=own.improper)
 
 
 def _longer(sampling: Sampling) -> Sampling:
-    draws = min(_MORE_DRAWS * sampling.draws, MAX_DRAWS // sampling.chains)
+    draws = min(
+        _MORE_DRAWS * max(sampling.draws, Sampling.draws // 2), MAX_DRAWS // sampling.chains
+    )
     return replace(sampling.more_careful(), draws=draws, thin=1)
 
 

@@ -53,8 +53,11 @@ class Sampler:
         self.model, self.part, self.sampling, self.reported = model, part, sampling, reported
         self.program, self.data = shipped(model.program), stan_json(model.data(part))
         self.density: Density = engine_of(sampling).density(self.program, self.data)
-        guesses = [{k: np.array(v) for k, v in guess.items()} for guess in model.guesses(part)]
-        self.modes = distinct_modes(self.density.with_gradient, map(self._unconstrain, guesses))
+        guesses = model.guesses(part)
+        points = self._unconstrain(
+            {k: np.array([g[k] for g in guesses]) for k in self.density.names}
+        )
+        self.modes = distinct_modes(self.density, self.density.with_gradient, points)
 
     @property
     def rough_log_mass(self) -> float:
@@ -86,13 +89,15 @@ class Sampler:
 
     def _attempt(self, sampling: Sampling, rng: np.random.Generator, last: bool) -> Run:
         tables = [self.draw(sampling, rng, peak) for peak in range(max(1, len(self.modes)))]
-        if len(tables) == 1 or (cells := self._by_peak(tables)) is None:
-            return self._bridged(tables[0], self.density, rng, last)
+        peaks, cells = self._by_peak(tables) if len(tables) > 1 else ([0], tables)
+        if len(peaks) == 1:
+            return self._bridged(tables[peaks[0]], self.density, rng, last)
+        modes = [self.modes[peak] for peak in peaks]
         # Chains may never cross between peaks, as when H0 lets either group's spread absorb a
         # large difference. So each peak's own region is bridged, and the regions are added up.
         runs = [
-            self._bridged(cell, partial(self._density_near, peak), rng, last)
-            for peak, cell in enumerate(cells)
+            self._bridged(cell, partial(self._density_near, modes, index), rng, last)
+            for index, cell in enumerate(cells)
         ]
         shape = tables[0]["lp__"].shape
         cells = [{name: np.resize(v, shape) for name, v in cell.items()} for cell in cells]
@@ -100,26 +105,29 @@ class Sampler:
         try:
             marginals = [run.evidence() for run in runs]
         except EvidenceError as failure:
-            rough = mix_draws(cells, [mode.log_mass for mode in self.modes], seed)
+            rough = mix_draws(cells, [mode.log_mass for mode in modes], seed)
             return replace(self._checked(rough), failure=str(failure))
         whole = self._checked(mix_draws(cells, [each.log_value for each in marginals], seed))
         return replace(whole, marginal=mixture(marginals, [0] * len(runs)))
 
-    def _by_peak(self, tables: list[Draws]) -> list[Draws] | None:
-        """All the draws, sorted by nearest peak. None if a peak is too slight to hold a chain."""
+    def _by_peak(self, tables: list[Draws]) -> tuple[list[int], list[Draws]]:
+        """The peaks that hold their chains, and all the draws sorted by the nearest of them."""
         pooled = {name: np.concatenate([table[name] for table in tables]) for name in tables[0]}
-        peaks, chains = nearest_mode(self.modes, self._unconstrain(pooled)), self.sampling.chains
-        cells = []
-        for peak in range(len(self.modes)):
-            rows = np.flatnonzero(peaks == peak)
-            if len(rows) < tables[0]["lp__"].size / 4:
-                return None
-            by_chain = rows[: len(rows) // chains * chains].reshape(chains, -1)
-            cells.append({name: values.ravel()[by_chain] for name, values in pooled.items()})
-        return cells
+        points, peaks = self._unconstrain(pooled), list(range(len(tables)))
+        while True:
+            nearest = nearest_mode([self.modes[peak] for peak in peaks], points).ravel()
+            sizes = np.bincount(nearest, minlength=len(peaks))
+            if sizes.min() >= tables[0]["lp__"].size / 4:
+                break
+            del peaks[sizes.argmin()]
+        cells, chains = [], self.sampling.chains
+        for index, size in enumerate(sizes):
+            rows = np.flatnonzero(nearest == index)[: size // chains * chains].reshape(chains, -1)
+            cells.append({name: values.ravel()[rows] for name, values in pooled.items()})
+        return peaks, cells
 
-    def _density_near(self, peak: int, points: Array) -> Array:
-        return np.where(nearest_mode(self.modes, points) == peak, self.density(points), -np.inf)
+    def _density_near(self, modes: list[Mode], index: int, points: Array) -> Array:
+        return np.where(nearest_mode(modes, points) == index, self.density(points), -np.inf)
 
     def _checked(self, table: Draws) -> Run:
         params = {name: table[name] for name in self.density.names}

@@ -37,7 +37,9 @@ def read_data(data: Any) -> str:
 class UserProgram:
     """Generated quantities are left out: they cost time, and no evidence depends on them."""
 
-    def __init__(self, path: Path, data: Any, sampling: Sampling) -> None:
+    def __init__(
+        self, path: Path, data: Any, sampling: Sampling, improper: Any, normalised: Any
+    ) -> None:
         written = Program.from_file(path)
         embedded.check_syntax(path)
         self.name, self.data, self.sampling = written.name, read_data(data), sampling
@@ -51,6 +53,7 @@ class UserProgram:
         self.program = Program(self.name, with_constants(self.source.text))
         self._check_shapes()
         self.density = self._checked_density()
+        self.audit, self.improper = self._audit(improper, normalised)
 
     def _check_shapes(self) -> None:
         if check := data_check.shape_check(self.source, self.data):
@@ -74,7 +77,7 @@ class UserProgram:
                 "BRIDGESTAN to BridgeStan's source."
             ) from None
 
-    def audit(self, improper: Any, normalised: Any) -> tuple[PriorAudit, tuple[str, ...]]:
+    def _audit(self, improper: Any, normalised: Any) -> tuple[PriorAudit, tuple[str, ...]]:
         """The audit of the priors, and the parameters whose prior is improper."""
         vouched = self._named("normalised", normalised)
         flat = self._named("improper", False if improper is True else improper)
@@ -98,7 +101,7 @@ class UserProgram:
             )
         return chosen
 
-    def log_correction(self, audit: PriorAudit, points: Array) -> float:
+    def log_correction(self, points: Array) -> float:
         """The audit's correction. Its edited programs are evaluated at these posterior points."""
 
         @cache
@@ -112,7 +115,7 @@ class UserProgram:
                 raise EngineError(f"An edited copy of {self.name}.stan has no density.")
             return values
 
-        return audit.log_correction(evaluate)
+        return self.audit.log_correction(evaluate)
 
     def sample(self, sampling: Sampling, seed: int) -> Chains:
         return engine_of(sampling).sample(self.program, self.data, sampling, seed, None)

@@ -23,8 +23,13 @@ def number(value: float, precision: float) -> str:
         return f"{value:.4g}"
     decimals = 2 - math.floor(math.log10(precision))
     if -6 <= decimals <= 7:
-        return f"{value:.{max(decimals, 0)}f}"
+        return f"{value:z.{max(decimals, 0)}f}"
     return f"{value:.{max(decimals + math.floor(math.log10(abs(value) or precision)), 0)}e}"
+
+
+def percent(share: float) -> str:
+    """For a share of draws, which cannot show that anything is certain."""
+    return "over 99.9%" if share > 0.999 else "under 0.1%" if share < 0.001 else f"{share:.1%}"
 
 
 def _spread(row: Mapping[str, float]) -> float:
@@ -58,8 +63,7 @@ def headline(fit: Inference, table: Table, ci_prob: float) -> str:
         return f"{evidence_sentence(model.describe(), fit.bayes_factor)} {estimate} under H1."
     above = (model.quantities(fit.params)["mean_diff"] > 0).mean()
     side, share = ("above", above) if above >= 0.5 else ("below", 1 - above)
-    chance = "over 99.9%" if share > 0.999 else f"{share:.1%}"
-    return f"{estimate}, and is {side} 0 with probability {chance}."
+    return f"{estimate}, and is {side} 0 with probability {percent(share)}."
 
 
 def setting(model: Model) -> list[str]:
@@ -73,11 +77,12 @@ def setting(model: Model) -> list[str]:
     return [*lines, f"Priors: {priors}."]
 
 
+def factor_cells(factor: BayesFactor) -> list[str]:
+    return [format_from_log(factor.log_bf10, 5), f"{factor.log_bf10:.4f}", f"{factor.error:.2g}"]
+
+
 def evidence_rows(fit: Inference) -> Rows:
-    rows = [
-        [ROUTE_NAMES[name], format_from_log(f.log_bf10, 5), f"{f.log_bf10:.4f}", f"{f.error:.2g}"]
-        for name, f in fit.routes.items()
-    ]
+    rows = [[ROUTE_NAMES[name], *factor_cells(factor)] for name, factor in fit.routes.items()]
     return [["Bayes factor", "BF10", "log BF10", "error"], *rows] if rows else []
 
 

@@ -16,7 +16,6 @@ from bayesdiff.evidence import (
     BayesFactor,
     MarginalLikelihood,
     bayes_factor,
-    format_from_log,
     mixture,
     model_probabilities,
 )
@@ -44,7 +43,28 @@ class Member(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Averaged(Posterior):
+class _Mixture(Posterior):
+    members: tuple[Member, ...]
+    seed: int
+    ci_prob: float
+
+    @cached_property
+    def _quantities(self) -> Draws:
+        log_weights = [member.marginal.log_value for member in self.members]
+        return mix_draws([member.quantities for member in self.members], log_weights, self.seed)
+
+    @cached_property
+    def convergence(self) -> Convergence:
+        return Convergence.of(self._quantities, {})
+
+    def __repr__(self) -> str:
+        return wording.page(
+            wording.aligned(wording.estimate_rows(self.table(), self.quantities, self.ci_prob))
+        )
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Averaged(_Mixture):
     """Models of equal prior weight, and their averaged posterior, null models included.
 
     Attributes:
@@ -52,9 +72,6 @@ class Averaged(Posterior):
     """
 
     results: tuple[Result, ...]
-    members: tuple[Member, ...]
-    seed: int
-    ci_prob: float
 
     @property
     def inclusion(self) -> dict[str, BayesFactor]:
@@ -80,10 +97,10 @@ class Averaged(Posterior):
         table = model_probabilities({str(i): m.marginal for i, m in enumerate(self.members)})
         return pd.DataFrame([m.has for m in self.members]).join(table.reset_index(drop=True))
 
-    @property
+    @cached_property
     def given_effect(self) -> Posterior:
         """The average over only the models with an effect."""
-        return replace(self, members=tuple(m for m in self.members if m.has["effect"]))
+        return _Mixture(tuple(m for m in self.members if m.has["effect"]), self.seed, self.ci_prob)
 
     @property
     def problems(self) -> tuple[str, ...]:
@@ -99,15 +116,6 @@ class Averaged(Posterior):
     def contrast(self) -> str:
         return self.results[0].contrast
 
-    @cached_property
-    def _quantities(self) -> Draws:
-        log_weights = [member.marginal.log_value for member in self.members]
-        return mix_draws([member.quantities for member in self.members], log_weights, self.seed)
-
-    @cached_property
-    def convergence(self) -> Convergence:
-        return Convergence.of(self._quantities, {})
-
     def to_dict(self) -> dict[str, Any]:
         """The result as values that strict JSON can hold."""
         plain = ("contrast", "seed", "ci_prob", "notes", "problems")
@@ -120,30 +128,30 @@ class Averaged(Posterior):
         }
         return json_ready(content)
 
+    def headline(self) -> str:
+        words, given = self.results[0].fit.model.describe(), self.given_effect.table()
+        estimate = wording.estimate_sentence(self.contrast, given["mean_diff"], self.ci_prob)
+        return f"{wording.evidence_sentence(words, self.bayes_factor)} {estimate} under H1."
+
+    def setting(self) -> str:
+        words = self.results[0].fit.model.describe()
+        return f"An average of {len(self.members)} models. H1: {words['H1']}. H0: {words['H0']}."
+
+    def inclusion_rows(self) -> wording.Rows:
+        rows = [["Inclusion", "BF", "log BF", "error", "probability"]]
+        for name, factor in self.inclusion.items():
+            rows.append([name, *wording.factor_cells(factor), f"{factor.probability():.3f}"])
+        return rows
+
     def __repr__(self) -> str:
-        words, table = self.results[0].fit.model.describe(), self.table()
-        given = self.given_effect.table()
-        sentences = [
-            wording.evidence_sentence(words, self.bayes_factor),
-            wording.estimate_sentence(self.contrast, given["mean_diff"], self.ci_prob),
-        ]
-        inclusion = [["Inclusion", "BF", "log BF", "error", "probability"]] + [
-            [
-                name,
-                format_from_log(f.log_bf10),
-                f"{f.log_bf10:.4f}",
-                f"{f.error:.2g}",
-                f"{f.probability():.3f}",
-            ]
-            for name, f in self.inclusion.items()
-        ]
-        rows = {name: table[name] for name in ("delta", "mean_diff") if "effect" in self.inclusion}
-        rows |= {f"{name} given H1": given[name] for name in ("delta", "mean_diff")}
+        names, overall, given = ("delta", "mean_diff"), self.table(), self.given_effect.table()
+        table = {name: overall[name] for name in names}
+        table |= {f"{name} given H1": given[name] for name in names}
         return wording.page(
-            [f"{' '.join(sentences)} under H1."],
-            [f"An average of {len(self.members)} models. H1: {words['H1']}. H0: {words['H0']}."],
-            wording.aligned(inclusion),
-            wording.aligned(wording.estimate_rows(rows, rows, self.ci_prob)),
+            [self.headline()],
+            [self.setting()],
+            wording.aligned(self.inclusion_rows()),
+            wording.aligned(wording.estimate_rows(table, table, self.ci_prob)),
             wording.remarks(self.notes, self.problems),
         )
 
@@ -182,7 +190,7 @@ def ttest_averaged(
             results.append(fit(variant, {**options, "rng": np.random.default_rng([seed, index])}))
             members += _members(results[-1], has)
             advance()
-    return Averaged(tuple(results), tuple(members), seed, results[0].ci_prob)
+    return Averaged(tuple(members), seed, results[0].ci_prob, tuple(results))
 
 
 def _members(result: Result, has: dict[str, bool]) -> list[Member]:

@@ -1,6 +1,7 @@
 """The two ways to run a Stan program. Nothing else imports cmdstanpy, bridgestan or stanli."""
 
 from dataclasses import replace
+from importlib import metadata
 from typing import Any
 
 from bayesdiff.engines import cmdstan, embedded
@@ -15,6 +16,15 @@ def settle(**options: Any) -> Sampling:
     if sampling.engine != "auto":
         return sampling
     return replace(sampling, engine="cmdstan" if cmdstan.installation() else "embedded")
+
+
+def versions(engine: str | None) -> dict[str, str]:
+    """Those of the Stan tools that an engine runs on."""
+    found = {name: metadata.version(name) for name in ("stanli", "bridgestan")}
+    if engine == "cmdstan" and (installed := cmdstan.installation()):
+        found["cmdstanpy"] = metadata.version("cmdstanpy")
+        found["CmdStan"] = ".".join(map(str, installed[1]))
+    return found
 
 
 def engine_of(sampling: Sampling) -> Engine:

@@ -29,8 +29,9 @@ class Part(NamedTuple):
 
 
 class Nested(NamedTuple):
-    """What Savage-Dickey needs: the tested parameter's draws, bounds and prior density at 0."""
+    """What Savage-Dickey needs: the tested parameter, its bounds and its prior density at 0."""
 
+    quantity: str
     draws: Array
     low: Numbers
     high: Numbers
@@ -137,6 +138,11 @@ class Model(ABC):
     @property
     def contrast(self) -> str:
         return " − ".join(sample.label for sample in self.samples)
+
+    @property
+    def sigma_is_scale(self) -> bool:
+        """Whether sigma is a Student-t scale, and not an SD."""
+        return False
 
     @property
     def has_mass_at_zero(self) -> bool:

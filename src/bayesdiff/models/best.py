@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -129,19 +130,22 @@ class Best(Estimation, LocationScaleModel):
 
     def guesses(self, part: Part) -> list[dict[str, float]]:
         bounds, guesses = self.bounds(part, {}), []
-        estimates = self._estimates()[-1]
-        (mean_x, _), (mean_y, _) = estimates
-        # One mean for both groups can settle at either, and a firm prior can pull both away.
-        tried = [(mean_x, mean_x), (mean_y, mean_y)]
-        if part.prior["N_mu"] == 2:
-            tried = [(mean_x, mean_y), tuple(part.prior["mu_loc"])]
-        for means in tried:
-            guess = {"nu.1": 10.0}
-            for index, name in enumerate(("sigma_x", "sigma_y")):
-                location, scale = estimates[index]
-                mu = guess[f"mu.{index + 1}"] = inside(means[index], *bounds["mu.1"], scale / 10)
-                guess[name] = inside(math.hypot(scale, location - mu), *bounds[name], scale / 100)
-            guesses.append(guess)
+        for estimates in self._estimates():
+            # A mean can settle at its data or at its prior; a shared one, at either group's data.
+            own = [location for location, _ in estimates.groups]
+            tried: Any = product(*zip(own, part.prior["mu_loc"], strict=False))
+            if part.prior["N_mu"] == 1:
+                tried = [(mu, mu) for mu in (*own, *part.prior["mu_loc"])]
+            for means in tried:
+                guess = {"nu.1": 1 + estimates.nu_excess}
+                for index, name in enumerate(("sigma_x", "sigma_y")):
+                    location, scale = estimates.groups[index]
+                    mu = inside(means[index], *bounds["mu.1"], scale / 10)
+                    guess[f"mu.{index + 1}"] = mu
+                    guess[name] = inside(
+                        math.hypot(scale, location - mu), *bounds[name], scale / 100
+                    )
+                guesses.append(guess)
         return guesses
 
     def quantities(self, params: Draws) -> Draws:
@@ -170,7 +174,7 @@ class Best(Estimation, LocationScaleModel):
         difference, share = params["mu.1"] - params["mu.2"], self._share_x(params)
         low = difference - (params["mu.1"] - self._lowest) / share
         high = difference + (params["mu.2"] - self._lowest) / (1 - share)
-        return Nested(difference, low, high, float(self._log_prior_of_difference(0.0)))
+        return Nested("mean_diff", difference, low, high, float(self._log_prior_of_difference(0.0)))
 
     def moved(self, params: Draws, tested: Array) -> tuple[Draws, Array]:
         change = tested - (params["mu.1"] - params["mu.2"])
@@ -202,9 +206,13 @@ class Best(Estimation, LocationScaleModel):
             ]
         return problems
 
+    @property
+    def sigma_is_scale(self) -> bool:
+        return self.robust
+
     def notes(self) -> list[str]:
         scale = ["sigma is the Student-t scale, not an SD; so too in sigma_diff and effect_size."]
-        return super().notes() + (scale if self.robust else [])
+        return super().notes() + (scale if self.sigma_is_scale else [])
 
     def describe(self) -> dict[str, str]:
         model = f"two-group model, {self.likelihood_name}"

@@ -11,7 +11,7 @@ from bayesdiff.arrays import Array, Draws, Numbers
 from bayesdiff.errors import InputError
 from bayesdiff.models.base import Bounds, Nested, Part, inside
 from bayesdiff.models.estimation import Estimation, comparisons, describe_priors
-from bayesdiff.models.likelihoods import HurdleGamma, fit_hurdle_gamma, gamma_points
+from bayesdiff.models.likelihoods import HurdleGamma, best_shape, fit_hurdle_gamma, gamma_points
 from bayesdiff.priors import Beta, LogNormal, Prior, StudentT
 from bayesdiff.samples import Points, Sample
 
@@ -105,20 +105,25 @@ class Gamma(Estimation):
         return super().unconstrain(part, moved, names)
 
     def guesses(self, part: Part) -> list[dict[str, float]]:
-        log_x, log_y = (math.log(sample.mean) for sample in self.samples)
-        guess = {"log_level": (log_x + log_y) / 2, "log_ratio.1": log_x - log_y}
-        for index, sample in enumerate(self.samples, start=1):
-            fitted = fit_hurdle_gamma(sample)
-            guess[f"log_cv.{index}"] = -0.5 * math.log(fitted.shape)
-            guess[f"rate.{index}"] = inside(fitted.rate, 0, 1, 0.5 / sample.n)
-        if part.prior["has_effect"]:
-            return [guess]
-        # One mean for both groups can settle at either, with the other's spread stretched.
-        miss = math.log(abs(log_x - log_y) + 1e-300)
-        return [
-            guess | {"log_level": level, other: max(guess[other], min(miss, 1))}
-            for level, other in ((log_x, "log_cv.2"), (log_y, "log_cv.1"))
-        ]
+        own = np.log([sample.mean for sample in self.samples])
+        fits = [fit_hurdle_gamma(sample) for sample in self.samples]
+        ratios = (
+            (own[0] - own[1], self.priors["log_ratio"].loc) if part.prior["has_effect"] else (0,)
+        )
+        guesses = []
+        # The level can follow either group or its prior, with a cv stretched to cover any misfit.
+        for ratio in ratios:
+            for level in (own[0] - ratio / 2, own[1] + ratio / 2, part.prior["level_loc"]):
+                guess = {"log_level": level, "log_ratio.1": ratio}
+                misses = (own - level - np.array([ratio, -ratio]) / 2).clip(-30, 30)
+                for index, (fitted, miss) in enumerate(zip(fits, misses, strict=True)):
+                    stretched = best_shape(math.expm1(miss) - miss + 1e-100)
+                    guess[f"log_cv.{index + 1}"] = 0.5 * math.log(1 / fitted.shape + 1 / stretched)
+                    guess[f"rate.{index + 1}"] = inside(
+                        fitted.rate, 0, 1, 0.5 / self.samples[index].n
+                    )
+                guesses.append(guess)
+        return guesses
 
     def likelihoods(self, params: Draws) -> list[Any]:
         groups = []
@@ -140,7 +145,7 @@ class Gamma(Estimation):
 
     def nested(self, params: Draws) -> Nested:
         at_zero = float(self.priors["log_ratio"].log_pdf(0.0))
-        return Nested(params["log_ratio.1"], -math.inf, math.inf, at_zero)
+        return Nested("log_ratio", params["log_ratio.1"], -math.inf, math.inf, at_zero)
 
     def moved(self, params: Draws, tested: Array) -> tuple[Draws, Array]:
         return params | {"log_ratio.1": tested}, self.priors["log_ratio"].log_pdf(tested)

@@ -67,7 +67,7 @@ class Independent(TTest):
 
     @cached_property
     def _centres(self) -> list[float]:
-        return [location for location, _ in self._estimates()[-1]]
+        return [location for location, _ in self._estimates()[-1].groups]
 
     def unconstrain(self, part: Part, params: Draws, names: list[str]) -> Array:
         x, y = (s.n / sd**2 for s, sd in zip(self.samples, _relative_sds(params), strict=True))
@@ -81,13 +81,15 @@ class Independent(TTest):
         return self._sigma(params) * np.sqrt((x.n * sd_x**2 + y.n * sd_y**2) / (x.n + y.n))
 
     def _guesses(self, estimates: Estimates, shift: float | None) -> list[dict[str, Any]]:
-        (mean_x, scale_x), (mean_y, scale_y) = estimates
+        (mean_x, scale_x), (mean_y, scale_y) = estimates.groups
         shift = mean_x - mean_y if shift is None else shift
         miss, guesses = mean_x - mean_y - shift, []
         # Either group can take a misfit into its own spread; they share one that is small.
         for share in (0.0, 1.0) if abs(miss) > min(scale_x, scale_y) else (0.5,):
             var_x, var_y = scale_x**2 + (share * miss) ** 2, scale_y**2 + (miss - share * miss) ** 2
-            guess = {"mu": mean_x - share * miss - shift / 2, "shift.1": shift} | self._guess_nu()
+            guess = {"mu": mean_x - share * miss - shift / 2, "shift.1": shift} | self._guess_nu(
+                estimates
+            )
             guess["scale"] = math.sqrt(2 / (1 / var_x + 1 / var_y))
             guesses.append(
                 guess | ({} if self.equal_var else {"logit_rho.1": math.log(var_y / var_x)})

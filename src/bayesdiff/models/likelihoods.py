@@ -122,12 +122,14 @@ def log_mean_gap(positive: Sample) -> float:
     return float(np.average(np.expm1(u) - u, weights=positive.counts))
 
 
+def best_shape(gap: float) -> float:
+    """The shape of greatest likelihood, by Minka's closed form, which is within 1.5%."""
+    return (3 - gap + math.sqrt((gap - 3) ** 2 + 24 * gap)) / (12 * gap)
+
+
 def fit_hurdle_gamma(sample: Sample) -> HurdleGamma:
-    """Near the maximum of the likelihood: Minka's closed form is within 1.5% on the shape."""
     positive = sample.select(sample.values > 0)
-    gap = log_mean_gap(positive)
-    shape = (3 - gap + math.sqrt((gap - 3) ** 2 + 24 * gap)) / (12 * gap)
-    return HurdleGamma(positive.mean, shape, positive.n / sample.n)
+    return HurdleGamma(positive.mean, best_shape(log_mean_gap(positive)), positive.n / sample.n)
 
 
 def gamma_points(sample: Sample) -> Points:

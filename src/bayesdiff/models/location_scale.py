@@ -1,8 +1,9 @@
 """What the normal and Student-t models share: standardised data, and their compression."""
 
 from abc import abstractmethod
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -11,9 +12,15 @@ from bayesdiff.models.base import Model
 from bayesdiff.models.likelihoods import LocationScale, normal_points, student_t_points
 from bayesdiff.samples import Points, Sample
 
-Estimates = list[tuple[float, float]]
 FAMILIES = ("normal", "student_t")
 _LOG_LIKELIHOOD_TOLERANCE = 2e-4  # under the error of any Bayes factor that is built on it
+
+
+class Estimates(NamedTuple):
+    """Each sample's standardised location and scale, and how far nu is above its lower bound."""
+
+    groups: list[tuple[float, float]]
+    nu_excess: float
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,14 +57,16 @@ class LocationScaleModel(Model):
         return LocationScale(location, scale, params.get("nu.1"), self.centre, self.unit)
 
     def _estimates(self) -> list[Estimates]:
-        """Each sample's standardised location and scale: by moments, and if robust, by medians."""
-        ways = [[(sample.mean, sample.sd) for sample in self.samples]]
+        """By moments, for light tails; and if the model is robust, by medians, for heavy ones."""
+
+        def standardised(pairs: Iterable[tuple[float, float]]) -> list[tuple[float, float]]:
+            return [(float(self._standardised(at)), scale / self.unit) for at, scale in pairs]
+
+        ways = [Estimates(standardised((s.mean, s.sd) for s in self.samples), 6.0)]
         if self.robust:
-            ways.append([(sample.median, sample.mad or sample.sd / 100) for sample in self.samples])
-        return [
-            [(float(self._standardised(location)), scale / self.unit) for location, scale in way]
-            for way in ways
-        ]
+            medians = ((s.median, s.mad or s.sd / 100) for s in self.samples)
+            ways.append(Estimates(standardised(medians), 0.5))
+        return ways
 
     def refined(self, params: Draws) -> Self | None:
         sizes = zip(self.points, self.samples, strict=True)

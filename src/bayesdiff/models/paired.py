@@ -64,9 +64,12 @@ class Paired(TTest):
         return self._sigma(params)
 
     def _guesses(self, estimates: Estimates, shift: float | None) -> list[dict[str, Any]]:
-        ((location, scale),) = estimates
+        ((location, scale),) = estimates.groups
         shift = location if shift is None else shift
-        return [{"shift.1": shift, "scale": math.hypot(scale, location - shift)} | self._guess_nu()]
+        return [
+            {"shift.1": shift, "scale": math.hypot(scale, location - shift)}
+            | self._guess_nu(estimates)
+        ]
 
     def quantities(self, params: Draws) -> Draws:
         nu = {"nu": params["nu.1"]} if self.robust else {}

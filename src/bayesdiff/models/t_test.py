@@ -128,8 +128,8 @@ class TTest(LocationScaleModel):
                     guesses.append(guess | {"shift.1": delta * self._effect_sd(guess)})
         return guesses
 
-    def _guess_nu(self) -> dict[str, float]:
-        return {"nu.1": 4.0} if self.robust else {}
+    def _guess_nu(self, estimates: Estimates) -> dict[str, float]:
+        return {"nu.1": 2 + estimates.nu_excess} if self.robust else {}
 
     def _effects(self, params: Draws) -> Draws:
         shift = params.get("shift.1", np.zeros_like(params["scale"]))
@@ -139,7 +139,7 @@ class TTest(LocationScaleModel):
         if self.tested.interval:
             return None
         delta = params["shift.1"] / self._effect_sd(params)
-        return Nested(delta, *self.tested.regions[0], float(self.tested.log_pdf(0.0)))
+        return Nested("delta", delta, *self.tested.regions[0], float(self.tested.log_pdf(0.0)))
 
     def moved(self, params: Draws, tested: Array) -> tuple[Draws, Array]:
         shift = tested * self._effect_sd(params)

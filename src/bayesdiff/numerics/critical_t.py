@@ -10,6 +10,8 @@ from bayesdiff.arrays import Array, Indices
 from bayesdiff.numerics.quadrature import log_integral
 from bayesdiff.priors import EffectPrior
 
+_NORMAL_NODES, _NORMAL_WEIGHTS = special.roots_hermitenorm(16)
+_NORMAL_WEIGHTS /= _NORMAL_WEIGHTS.sum()
 _GRID = np.linspace(-12, 12, 25)  # asinh t, out to |t| = 80,000
 
 
@@ -70,7 +72,16 @@ def t_cdf(t: Array, df: Array, effective_n: Array, effect: float | EffectPrior) 
 
 
 def _noncentral(t: Array, df: Array, shift: Array) -> Array:
-    chance = special.nctdtr(df, shift, t)
-    # SciPy gives NaN far out in a tail, where the normal approximation's 0 or 1 is as good.
-    rough = special.ndtr((t - shift) / np.sqrt(1 + t * t / (2 * df)))
-    return np.where(np.isnan(chance), rough, chance).clip(0, 1)
+    """The noncentral t's CDF: the chance that Z + shift < t S, where df S² is chi-square."""
+    t, df, shift = np.broadcast_arrays(t, df, shift)
+    chance = special.ndtr((t - shift) / np.sqrt(1 + t * t / (2 * df)))
+    # SciPy's series is slow for a large shift. If t S then varies more than Z, average over Z.
+    broad = (np.abs(shift) > 8) & (t * t > 2 * df)
+    ratio = (shift[broad, None] + _NORMAL_NODES) / t[broad, None]
+    below = special.chdtr(df[broad, None], df[broad, None] * np.maximum(ratio, 0) ** 2)
+    chance[broad] = np.where(t[broad, None] > 0, 1 - below, below) @ _NORMAL_WEIGHTS
+    # Far out in a tail it gives NaN, and the normal approximation's 0 or 1 stands.
+    rest = ~broad & (np.abs(shift) < 20 * np.abs(t) + 20)
+    exact = special.nctdtr(df[rest], shift[rest], t[rest])
+    chance[rest] = np.where(np.isnan(exact), chance[rest], exact)
+    return chance.clip(0, 1)

@@ -1,6 +1,6 @@
 """The modes of a density and its curvature there, to start the sampler with."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -9,6 +9,7 @@ from bayesdiff.arrays import Array, Indices
 
 ValueAndGradient = Callable[[Array], tuple[float, Array]]
 _NEGLIGIBLE_LOG_MASS = 9.0
+_ALONG = np.linspace(0, 1, 33)[:, None] ** 2
 
 
 class Mode(NamedTuple):
@@ -19,16 +20,22 @@ class Mode(NamedTuple):
     log_mass: float
 
 
-def distinct_modes(evaluate: ValueAndGradient, guesses: Iterable[Array]) -> list[Mode]:
+def distinct_modes(
+    log_density: Callable[[Array], Array], evaluate: ValueAndGradient, guesses: Array
+) -> list[Mode]:
     """The peaks that these guesses lead to, and that hold any mass; the heaviest first."""
-    with np.errstate(all="ignore"):
-        found = [_climb(evaluate, guess) for guess in guesses]
     modes: list[Mode] = []
-    for mode in sorted(filter(None, found), key=lambda mode: -mode.log_mass):
-        is_new = all(_distance2(other, mode.centre) > 1 for other in modes)
-        if not modes or (is_new and mode.log_mass > modes[0].log_mass - _NEGLIGIBLE_LOG_MASS):
-            modes.append(mode)
-    return modes
+    with np.errstate(all="ignore"):
+        for guess in guesses[np.argsort(-log_density(guesses), kind="stable")]:
+            # A guess with a steady ascent to a known peak is taken to be on that peak's slope.
+            paths = (guess + _ALONG * (mode.centre - guess) for mode in modes)
+            if any((np.diff(log_density(path)) > -1e-3).all() for path in paths):
+                continue
+            found = _climb(evaluate, guess)
+            if found and all(_distance2(mode, found.centre) > 1 for mode in modes):
+                modes.append(found)
+    modes.sort(key=lambda mode: -mode.log_mass)
+    return [mode for mode in modes if mode.log_mass > modes[0].log_mass - _NEGLIGIBLE_LOG_MASS]
 
 
 def nearest_mode(modes: list[Mode], points: Array) -> Indices:

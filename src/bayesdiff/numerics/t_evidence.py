@@ -12,7 +12,7 @@ from bayesdiff.numerics.quadrature import log_integral
 from bayesdiff.numerics.t_likelihood import log_j
 from bayesdiff.priors import EffectPrior
 
-EXACT_ERROR = 1e-6
+EXACT_ERROR = 1e-6  # typical; the worst seen, at n = 2, is 3e-6
 _CHUNK = 8192
 _STEP = 0.4
 

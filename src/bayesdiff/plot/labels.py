@@ -60,7 +60,7 @@ def parts(result: Fitted, quantity: str) -> tuple[str, str | None]:
     stem, group = quantity, None
     if quantity.endswith(("_x", "_y")):
         stem, group = quantity[:-2], model_of(result).samples["xy".index(quantity[-1])].label
-    is_scale = any("not an SD" in note for note in result.notes)
+    is_scale = model_of(result).sigma_is_scale
     return (_NAMES | (_SCALE_NAMES if is_scale else {})).get(stem, stem.capitalize()), group
 
 
@@ -80,8 +80,3 @@ def hdi_name(probability: float) -> str:
 def rounded(centre: float, low: float, high: float) -> list[str]:
     """To the digits that the interval's width supports, as in a printed result."""
     return [wording.number(value, (high - low) / 4) for value in (centre, low, high)]
-
-
-def percent(share: float) -> str:
-    """For a share of draws, which cannot show that anything is certain."""
-    return "over 99.9%" if share > 0.999 else "under 0.1%" if share < 0.001 else f"{share:.1%}"

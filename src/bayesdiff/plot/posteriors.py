@@ -18,8 +18,9 @@ from bayesdiff.models.t_test import TTest
 from bayesdiff.numerics import mcmc
 from bayesdiff.plot import canvas, labels, shapes
 from bayesdiff.plot.canvas import BLUE, GREEN, GREY, INK, ORANGE, RED
-from bayesdiff.plot.labels import Fitted, percent
+from bayesdiff.plot.labels import Fitted
 from bayesdiff.result import Result
+from bayesdiff.wording import percent
 
 _PRIOR_DRAWS = 40_000
 _NEAR = 2  # posterior widths: anything further off would squeeze the curve into a line
@@ -137,8 +138,7 @@ def _tested(result: Result) -> tuple[str, Callable[[Array], Numbers], float]:
     quantity, height = model.lead, math.nan
     if nested:
         # The two densities are in the ratio of the Bayes factor on this parameter's scale only.
-        quantity = next(k for k, draws in quantities.items() if np.array_equal(draws, nested.draws))
-        height = math.exp(nested.log_prior_at_zero)
+        quantity, height = nested.quantity, math.exp(nested.log_prior_at_zero)
     curve = shapes.density(quantities[quantity])
     return quantity, lambda values: np.interp(values, *curve, left=0, right=0), height
 

@@ -7,7 +7,6 @@ from bayesdiff.analyses.averaging import Averaged
 from bayesdiff.decisions import Decision
 from bayesdiff.diagnostics import MAX_R_HAT, MIN_ESS
 from bayesdiff.errors import EvidenceError, InputError
-from bayesdiff.evidence import format_from_log
 from bayesdiff.plot import labels
 from bayesdiff.plot.labels import Fitted
 from bayesdiff.reporting import methods, summary
@@ -33,7 +32,10 @@ def of_result(result: Result, decision: Decision | None) -> Page:
     if fit.model.lead != "delta":  # an estimate leads with its difference
         sections = dict(reversed(sections.items()))
     if decision:
-        sections["Decision"] = _decision(result, decision)
+        sections["Decision"] = [
+            "Under H1, taking larger values to be better.",
+            Table(decision.rows()),
+        ]
     sections["Model and priors"] = [wording.setting(fit.model)[0], Facts(result.priors)]
     with suppress(InputError):  # only summary statistics, or an improper prior
         for kind, caption in (
@@ -43,22 +45,12 @@ def of_result(result: Result, decision: Decision | None) -> Page:
             sections["Model and priors"].append(picture(caption, plot.predictive, result, kind))
     sections["Diagnostics"] = [wording.checks_sentence(fit), *_diagnostics(result, table)]
     sections["Methods"] = [methods.of_result(result)]
-    sections["To repeat it"] = [methods.to_repeat(result.seed, result)]
+    sections["To repeat it"] = [methods.to_repeat(result.seed, result.engine, result)]
     return summary.page(result, table, sections)
 
 
 def of_average(average: Averaged) -> Page:
     first, table, given = average.results[0], average.table(), average.given_effect.table()
-    words = first.fit.model.describe()
-    conclusion = (
-        f"{wording.evidence_sentence(words, average.bayes_factor)} "
-        f"{wording.estimate_sentence(average.contrast, given['mean_diff'], average.ci_prob)} "
-        "under H1."
-    )
-    inclusion = [
-        [name, format_from_log(f.log_bf10), f"{f.error:.2g}", f"{f.probability():.3f}"]
-        for name, f in average.inclusion.items()
-    ]
     components = list(average.members[0].has)
     models = [
         ["yes" if row[name] else "no" for name in components]
@@ -67,10 +59,9 @@ def of_average(average: Averaged) -> Page:
     ]
     sections: dict[str, list[Block]] = {
         "Evidence": [
-            f"An average of {len(models)} models. H1: {words['H1']}. H0: {words['H0']}. An "
-            "inclusion Bayes factor compares the models that have a component with those that lack "
-            "it. Its error is that of its log.",
-            Table([["Inclusion", "BF", "error", "probability"], *inclusion]),
+            f"{average.setting()} An inclusion Bayes factor compares the models that have a "
+            "component with those that lack it. Its error is that of its log.",
+            Table(average.inclusion_rows()),
             Table(
                 [[*components, "log marginal likelihood", "probability"], *models], len(components)
             ),
@@ -88,12 +79,12 @@ def of_average(average: Averaged) -> Page:
         "Cross-checks of each pair of models": [],
         "Diagnostics": _diagnostics(average, table),
         "Methods": [methods.of_average(average)],
-        "To repeat it": [methods.to_repeat(average.seed, first)],
+        "To repeat it": [methods.to_repeat(average.seed, first.engine, first)],
     }
     for result in average.results:
         heading = f"{wording.setting(result.fit.model)[0]} {wording.checks_sentence(result.fit)}"
         sections["Cross-checks of each pair of models"] += [heading, *summary.evidence(result)]
-    return Page(average.contrast, conclusion, average.problems, sections, average.notes)
+    return Page(average.contrast, average.headline(), average.problems, sections, average.notes)
 
 
 def _evidence(result: Result) -> list[Block]:
@@ -138,26 +129,6 @@ def _data(result: Fitted) -> list[Block]:
     with suppress(InputError):  # only summary statistics
         blocks.insert(0, picture("The observations.", plot.data, result))
     return blocks
-
-
-def _decision(result: Result, decision: Decision) -> list[Block]:
-    groups = result.fit.model.pairs or result.fit.model.samples
-    x, y = [*(group.label for group in groups), f"{result.fit.model.reference:g}"][:2]
-    low, high = decision.rope or (0, 0)
-    names = {
-        "prob_x_beats_y": "Probability that the mean difference is above 0",
-        "prob_by_at_least": f"Probability that it is above {decision.at_least or 0:g}",
-        "prob_in_rope": f"Probability that it is in the ROPE, {low:g} to {high:g}",
-        "expected_loss_x": f"Expected loss of choosing {x}",
-        "expected_loss_y": f"Expected loss of choosing {y}",
-        "prob_new_x_exceeds_y": f"Probability that a new value of {x} exceeds {y}",
-    } | ({"prob_new_tie": "Probability that they are equal"} if decision.prob_new_tie else {})
-    rows = [
-        [text, f"{getattr(decision, name):.4g}", f"{decision.errors[name]:.1g}"]
-        for name, text in names.items()
-        if name in decision.errors
-    ]
-    return ["Under H1, taking larger values to be better.", Table([["", "value", "MCSE"], *rows])]
 
 
 def _diagnostics(result: Fitted, table: summaries.Table) -> list[Block]:

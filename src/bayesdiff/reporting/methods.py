@@ -1,15 +1,15 @@
 """What a paper needs: a methods paragraph, and the versions and seed to repeat the analysis."""
 
 import platform
-from contextlib import suppress
 from importlib import metadata
 
+from bayesdiff import engines
 from bayesdiff.analyses.averaging import Averaged
 from bayesdiff.diagnostics import ROUTE_NAMES
 from bayesdiff.reporting.document import Facts
 from bayesdiff.result import Result
 
-_PACKAGES = ("bayesdiff", "stanli", "cmdstanpy", "bridgestan", "arviz-stats", "numpy", "scipy")
+_PACKAGES = ("bayesdiff", "arviz-stats", "numpy", "scipy")
 _SAMPLING_OPTIONS = ("chains", "draws", "warmup", "target_accept")
 ROUTES = ROUTE_NAMES | {
     "exact": "numerical integration",
@@ -17,27 +17,25 @@ ROUTES = ROUTE_NAMES | {
 }
 
 
-def versions() -> dict[str, str]:
-    found = {"Python": platform.python_version()}
-    for name in _PACKAGES:
-        with suppress(metadata.PackageNotFoundError):
-            found[name] = metadata.version(name)
-    return found
+def versions(engine: str | None = None) -> dict[str, str]:
+    found = {name: metadata.version(name) for name in _PACKAGES}
+    return found | engines.versions(engine) | {"Python": platform.python_version()}
 
 
 def software() -> str:
-    return f"bayesdiff {versions().get('bayesdiff', '')}".strip()
+    return f"bayesdiff {metadata.version('bayesdiff')}"
 
 
-def to_repeat(seed: int | None, fitted: Result | None = None) -> Facts:
+def to_repeat(seed: int | None, engine: str | None = None, fitted: Result | None = None) -> Facts:
     facts = {} if seed is None else {"Seed": f"{seed} (rng={seed}, or --seed {seed})"}
+    if engine:
+        facts["Engine"] = engine
     if fitted:
         sampling = fitted.fit.sampling
-        facts["Engine"] = fitted.engine
         options = {name: getattr(sampling, name) for name in _SAMPLING_OPTIONS}
         facts["Sampling"] = ", ".join(f"{k}={v}" for k, v in options.items() if v is not None)
         facts["Data digest"] = fitted.fit.model.data_id[:16]
-    facts["Versions"] = ", ".join(f"{name} {version}" for name, version in versions().items())
+    facts["Versions"] = ", ".join(f"{name} {version}" for name, version in versions(engine).items())
     return Facts(facts | {"System": f"{platform.system()} {platform.machine()}"})
 
 

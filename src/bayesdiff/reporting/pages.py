@@ -70,7 +70,7 @@ def _of_marginal_likelihood(evidence: MarginalLikelihood) -> Page:
             f"The log marginal likelihood, {value} (standard error {error}), was computed by "
             f"{route}, using {methods.software()}."
         ],
-        "To repeat it": [methods.to_repeat(None)],
+        "To repeat it": [methods.to_repeat(evidence.seed, evidence.engine)],
     }
     conclusion = f"The {str(evidence).splitlines()[0].replace('likelihood', 'likelihood is', 1)}."
     return Page("Marginal likelihood", conclusion, evidence.problems, sections)

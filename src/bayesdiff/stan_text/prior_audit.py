@@ -133,7 +133,7 @@ class PriorAudit:
 
     def _renormaliser(self, use: Use, parameter: Declaration) -> str:
         """Stan statements that add what this prior lacks, or "" if it lacks nothing."""
-        source, variate = self.source, self.source[use.variate]
+        variate = self.source[use.variate]
         lower = "0" if parameter.type == "positive_ordered" else parameter.lower
         bounds = zip(
             (lower, parameter.upper), _support(use), use.truncation or ("", ""), strict=True
@@ -146,10 +146,8 @@ class PriorAudit:
         if any(cuts):
             if use.truncation or self._is_mixed(use):
                 raise self._refusal(use, parameter.name, "does not match the declared bounds")
-            code = (
-                f"{variate} ~ {use.distribution}({', '.join(use.arguments)}) "
-                f"T[{cuts[0]}, {cuts[1]}]; target += -{use.call(source, constants=False)};"
-            )
+            operands = [variate, *use.arguments]
+            code = f"{use.truncated(operands, *cuts)} target += -{use.call(operands)};"
         if parameter.type.endswith("ordered"):
             if not self._is_exchangeable(use, parameter):
                 raise self._refusal(use, parameter.name, "is cut by the ordering of its parameter")
