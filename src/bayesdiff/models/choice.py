@@ -54,7 +54,12 @@ def _choose(samples: _Pair, location_scale_only: bool) -> tuple[str, str]:
     if (flaw := _why_not_student_t(samples)) is None:
         return "student_t", "Took student_t, as neither group looks skewed or heavily tied."
     family = "hurdle_gamma" if any(sample.values.min() == 0 for sample in samples) else "gamma"
-    if not location_scale_only and 0.9 <= _gamma_error_ratio(samples, family) <= 1.15:
+    fits = 0.93 <= _gamma_error_ratio(samples, family) <= 1.15
+    if (
+        fits
+        and not location_scale_only
+        and not any(_few_values(s.select(s.values > 0)) for s in samples)
+    ):
         return family, f"Took {family}, as {flaw} and this family matches the data's spread."
     return "normal", f"Took normal, as {flaw} and this family's mean holds for any shape."
 
@@ -94,11 +99,15 @@ def _why_not_student_t(samples: _Pair) -> str | None:
     strays = np.zeros(2)
     for sample in samples:
         values, counts = sample.distinct
-        if sample.mad == 0 or len(values) < 0.1 * min(sample.n, 500) or _has_spike(sample):
+        if sample.mad == 0 or _few_values(sample) or _has_spike(sample):
             return f"{sample.label} is heavily tied"
         low, middle, high = sample.quantile([0.1, 0.5, 0.9])
         lean = abs(low + high - 2 * middle) / (high - low)
-        if lean > 2.6 / math.sqrt(sample.n) or _mean_leaves_centre(sample):
+        if (
+            lean > 2.6 / math.sqrt(sample.n)
+            or _mean_leaves_centre(sample)
+            or _hemmed_by_zero(sample)
+        ):
             return f"{sample.label} is skewed"
         z = (values - sample.median) / sample.mad
         own = np.array([counts[z < -4].sum(), counts[z > 4].sum()])
@@ -106,6 +115,17 @@ def _why_not_student_t(samples: _Pair) -> str | None:
             return f"{sample.label} has lopsided outliers"
         strays += own
     return "the groups have lopsided outliers" if _lopsided(strays) else None
+
+
+def _few_values(sample: Sample) -> bool:
+    """As with counts. Rounded measurements repeat too in the end, so rows past 500 are ignored."""
+    return len(sample.distinct.values) < 0.1 * min(sample.n, 500)
+
+
+def _hemmed_by_zero(sample: Sample) -> bool:
+    """Whether values that are never negative often pass twice their median, which has no mirror."""
+    values, counts = sample.distinct
+    return values[0] >= 0 and counts[values > 2 * sample.median].sum() >= max(3, 0.1 * sample.n)
 
 
 def _has_spike(sample: Sample) -> bool:

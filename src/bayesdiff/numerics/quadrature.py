@@ -9,7 +9,7 @@ from bayesdiff.arrays import Array, Indices
 LogIntegrand = Callable[[Array, Indices], Array]
 """Takes points shaped (row, node), and a column saying which integral each row belongs to."""
 
-_CHUNK = 256  # integrals worked on together, so that their arrays stay in cache
+_CHUNK = 512  # integrals worked on together, so that their arrays stay in cache
 _MAX_HALVINGS = 80
 
 

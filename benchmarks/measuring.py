@@ -1,0 +1,36 @@
+"""Timing and tables for the benchmarks."""
+
+import statistics
+import time
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
+
+ROOT = Path(__file__).parents[1]
+
+
+def seconds(work: Callable[[], object], repeats: int = 5, *, warm: bool = True) -> float:
+    """The median time, after one run that fills the caches."""
+    if warm:
+        work()
+    times = []
+    for _ in range(repeats):
+        start = time.perf_counter()
+        work()
+        times.append(time.perf_counter() - start)
+    return statistics.median(times)
+
+
+def duration(value: float) -> str:
+    unit, size = next(
+        (u, s) for u, s in (("s", 1), ("ms", 1e-3), ("µs", 1e-6), ("µs", 0)) if value >= s
+    )
+    return f"{value / (size or 1e-6):.3g} {unit}"
+
+
+def print_table(title: str, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """Markdown, a row at a time as each is measured."""
+    print(f"\n{title}\n")
+    for cells in (header, ["---"] * len(header)):
+        print(f"| {' | '.join(cells)} |")
+    for row in rows:
+        print(f"| {' | '.join(map(str, row))} |", flush=True)
