@@ -1,0 +1,64 @@
+"""The README, the manual and the example scripts run as written."""
+
+import os
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+
+import matplotlib.pyplot as plt
+import pytest
+from support import EXAMPLES, ROOT
+
+from bayesdiff.cli import main
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def blocks(page):
+    return re.findall(r"^```(\w*)\n(.*?)^```", page.read_text(encoding="utf-8"), re.M | re.S)
+
+
+@pytest.mark.parametrize("page", filter(blocks, PAGES), ids=lambda page: page.name)
+def test_every_block_runs(page, tmp_path, monkeypatch):
+    shutil.copytree(EXAMPLES, tmp_path / "examples")
+    monkeypatch.chdir(tmp_path)
+    plt.switch_backend("agg")
+    namespace = {}
+    for language, code in blocks(page):
+        assert language in ("python", "console", "sh", "text")  # the last two have tests below
+        if language == "python":
+            if "import pymc" in code:
+                pytest.importorskip("pymc")
+            exec(code, namespace)
+        if language == "console":
+            for command, *arguments in map(shlex.split, code.splitlines()):
+                assert (command, main(arguments)) == ("bayesdiff", 0)
+    plt.close("all")
+
+
+def test_the_readmes_result_is_the_real_one(grip_result):
+    (shown,) = (code for language, code in blocks(PAGES[0]) if language == "text")
+    # Draws differ between processors, so the digits that are sampled may too.
+    words, real = (re.sub(r"[\d.e-]*\d|\s+", "", text) for text in (shown, str(grip_result)))
+    assert words == real
+    assert "74.424" in shown
+
+
+def test_the_readmes_install_command_works_on_a_fresh_copy(tmp_path):
+    install, check = (code.strip() for language, code in blocks(PAGES[0]) if language == "sh")
+    assert check in (ROOT / ".ci" / "run").read_text()
+    ignored = shutil.ignore_patterns(".*", "site", "__pycache__")
+    copy = shutil.copytree(ROOT, tmp_path / "copy", ignore=ignored)
+    environment = {k: v for k, v in os.environ.items() if k not in ("CMDSTAN", "BAYESDIFF_ENGINE")}
+    output = subprocess.check_output(install, shell=True, cwd=copy, env=environment, text=True)
+    assert "BF10 = 74.42" in output
+
+
+@pytest.mark.parametrize(
+    ("name", "expected"), [("grip", "79.10"), ("latte", "gamma_shape_rate     3")]
+)
+def test_example_scripts(name, expected, tmp_path):
+    script = EXAMPLES / f"{name}.py"
+    assert expected in subprocess.check_output([sys.executable, script], cwd=tmp_path, text=True)
