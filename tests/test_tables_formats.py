@@ -101,7 +101,7 @@ def test_spss_labels_name_groups_and_leave_ratings_numbers(tmp_path):
 def test_spss_without_the_extra(tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "pyreadstat", None)
     (tmp_path / "data.sav").write_bytes(b"$FL2")
-    with pytest.raises(InputError, match=r"bayesdiff\[spss\]"):
+    with pytest.raises(InputError, match=r"\[spss\] extra"):
         read_table(tmp_path / "data.sav")
 
 

@@ -214,7 +214,7 @@ class _Table:
         metric, columns = comparison.metric, []
         for arm in (comparison.arm, self.control):
             rows = self.rows.get((*comparison.segment, arm), [])
-            values = self.read(self.frame[[metric]].iloc[rows], metric).rename(str(arm))
+            values = self.read(self.frame[metric].iloc[rows].to_frame(), metric).rename(str(arm))
             if self.id is None:
                 columns.append(values.reset_index(drop=True))
                 continue

@@ -39,7 +39,7 @@ def read_spss(raw: bytes, encoding: str | None, decimal: str | None) -> pd.DataF
     try:
         import pyreadstat
     except ImportError:
-        raise InputError("SPSS files need an extra; run pip install 'bayesdiff[spss]'.") from None
+        raise InputError("SPSS files need the [spss] extra; run pip install pyreadstat.") from None
 
     try:
         _, about = pyreadstat.read_sav(io.BytesIO(raw), metadataonly=True, encoding=encoding)
