@@ -3,8 +3,8 @@
     python benchmarks/bridge_accuracy.py coverage [SEEDS]
     python benchmarks/bridge_accuracy.py r [SEEDS]
 
-`r` needs Rscript with rstan, bridgesampling and jsonlite. Both sides get the same draws, and
-evaluate the same program: bayesdiff through BridgeStan, and R through rstan.
+`r` needs Rscript with rstan, bridgesampling and jsonlite. Both sides get the same unconstrained
+draws, and evaluate the same program: bayesdiff through BridgeStan, and R through rstan.
 """
 
 import subprocess
@@ -95,9 +95,8 @@ def against_r(
     (folder / "data.json").write_text(data)
     for seed in range(seeds):
         draws = embedded.sample(program, data, SAMPLING, seed, None).draws
-        rows = np.column_stack([draws[column].ravel() for column in density.names])
+        points = density.unconstrain(np.column_stack([draws[n].ravel() for n in density.names]))
         start = time.perf_counter()
-        points = density.unconstrain(rows)
         by_chain = points.reshape(4, -1, density.size), density(points).reshape(4, -1)
         misses.append(
             bridge_sample(*by_chain, density, np.random.default_rng(seed)).log_value - truth

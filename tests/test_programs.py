@@ -207,6 +207,20 @@ def test_the_bridges_error_is_honest_on_correlated_draws():
     assert 0.90 <= np.mean(np.abs(scores) < 1.96) <= 0.99
 
 
+@pytest.mark.parametrize(
+    "declarations",
+    [
+        "real a; real<lower=2> b; vector<upper=[1, -1]'>[2] c; matrix<lower=0, upper=3>[2, 3] d;",
+        "real<offset=3, multiplier=2> a; array[2] vector<lower=0>[3] b;",
+    ],
+)
+def test_the_quick_way_to_unconstrain_is_stans(declarations):
+    density = embedded.density(Program("model", f"parameters {{ {declarations} }}"), "{}")
+    points = np.random.default_rng(1).normal(size=(100, density.size))
+    rows = np.array([list(density.constrain(point).values()) for point in points])
+    assert density.unconstrain_boxed(rows) == pytest.approx(points)
+
+
 def test_too_few_draws_are_made_up_for(evidence):
     assert_near(evidence(mean_model("real", "m ~ normal(0, 5);"), draws=150), NORMAL_MEAN)
 

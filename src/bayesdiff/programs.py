@@ -125,10 +125,19 @@ def _without_parameters(density: Density) -> MarginalLikelihood:
     return MarginalLikelihood(log_value, 0.0, "exact")
 
 
+def _is_boxed(parameters: list[Declaration]) -> bool:
+    names = {parameter.name for parameter in parameters}
+    return bool(parameters) and all(
+        p.type in ("real", "vector", "row_vector", "matrix") and not p.constrained_by & names
+        for p in parameters
+    )
+
+
 def _posterior(chains: Chains, density: Density, parameters: list[Declaration]) -> _Posterior:
     shape = chains.stats["lp__"].shape
     rows = np.column_stack([chains.draws[name].ravel() for name in density.names])
-    points = density.unconstrain(restore_constraints(rows, density.names, parameters))
+    rows = restore_constraints(rows, density.names, parameters)
+    points = density.unconstrain_boxed(rows) if _is_boxed(parameters) else density.unconstrain(rows)
     return _Posterior(chains.stats, points.reshape(*shape, -1), density(points).reshape(shape))
 
 

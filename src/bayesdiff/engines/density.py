@@ -1,13 +1,16 @@
 """A `bridgestan.StanModel`, evaluated at many points at once."""
 
 import ctypes
+from contextlib import suppress
 from itertools import repeat
 from typing import Any
 
 import numpy as np
 
 from bayesdiff.arrays import Array
+from bayesdiff.numerics.transforms import unbounded
 
+_FAR = np.array([-812.5, 812.5])
 _POINTER, _FLAG = ctypes.c_void_p, ctypes.c_bool
 # These hold the interpreter's lock, which costs less than releasing it for a microsecond's work.
 _LOG_DENSITY = ctypes.PYFUNCTYPE(ctypes.c_int, _POINTER, _FLAG, _FLAG, _POINTER, _POINTER, _POINTER)
@@ -63,3 +66,18 @@ class Density:
         codes = map(convert, repeat(self.model.model), *addresses, repeat(None))
         points[np.fromiter(codes, bool, len(rows))] = np.nan
         return points
+
+    def unconstrain_boxed(self, rows: Array) -> Array:
+        """The same but quicker, for parameters whose bounds depend on no other parameter."""
+        if len(self.names) == self.size:
+            with suppress(RuntimeError):
+                # So far out, a bounded parameter is at a bound or infinite, and a free one is not.
+                ends = np.array([self.model.param_constrain(np.full(self.size, u)) for u in _FAR])
+                ends = np.sort(
+                    np.where(ends == _FAR[:, None], _FAR[:, None] * np.inf, ends), axis=0
+                )
+                points = np.column_stack(list(map(unbounded, rows.T, *ends)))
+                some = slice(None, None, len(rows) // 16 + 1)
+                if np.allclose(points[some], self.unconstrain(rows[some]), rtol=1e-9, atol=1e-9):
+                    return points
+        return self.unconstrain(rows)

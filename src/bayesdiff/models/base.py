@@ -13,6 +13,7 @@ from bayesdiff.arrays import Array, Draws, Numbers
 from bayesdiff.classical import Classical
 from bayesdiff.evidence import BayesFactor, MarginalLikelihood
 from bayesdiff.models.likelihoods import Likelihood
+from bayesdiff.numerics.transforms import unbounded
 from bayesdiff.samples import Points, Sample, data_id
 
 Bounds = dict[str, tuple[Numbers, Numbers]]
@@ -176,19 +177,9 @@ class Model(ABC):
         return np.sum([likelihood.log_likelihood(group) for likelihood, group in groups], axis=0)
 
     def unconstrain(self, part: Part, params: Draws, names: list[str]) -> Array:
-        """Stan's transforms of bounded scalars, on whole arrays: 100 times faster than by draw."""
-        bounds = self.bounds(part, params)
-        columns = []
-        with np.errstate(divide="ignore", invalid="ignore"):
-            for name in names:
-                value, (low, high) = params[name], bounds.get(name, (-math.inf, math.inf))
-                above, below = np.isfinite(low).all(), np.isfinite(high).all()
-                if above:
-                    value = np.log((value - low) / (high - value if below else 1))
-                elif below:
-                    value = np.log(high - value)
-                columns.append(value)
-        return np.stack(columns, axis=-1)
+        """The draws as Stan samples them, with a last axis over `names`."""
+        bounds, free = self.bounds(part, params), (-math.inf, math.inf)
+        return np.stack([unbounded(params[n], *bounds.get(n, free)) for n in names], axis=-1)
 
     @cached_property
     def data_id(self) -> str:

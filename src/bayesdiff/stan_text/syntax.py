@@ -38,7 +38,7 @@ class Declaration(NamedTuple):
     array_rank: int
     lower: str | None
     upper: str | None
-    statement: Span
+    constrained_by: set[str]
 
 
 class Call(NamedTuple):
@@ -156,10 +156,11 @@ class Source:
             if self.code[position] == "[":
                 sizes += [self[size] for size in self.split(self.inside(position), ",")]
             position = self.closing[position] + 1
+        mentioned = set(NAME.findall(" ".join(bounds.values())))
         for variable in self.split(Span(position, statement.end), ","):
             if name := NAME.match(self[variable]):
                 limits = bounds.get("lower"), bounds.get("upper")
-                yield Declaration(name[0], kind[1], sizes, rank, *limits, statement)
+                yield Declaration(name[0], kind[1], sizes, rank, *limits, mentioned)
 
     def edited(self, edits: Iterable[Edit]) -> str:
         """The text with these spans replaced. They must not overlap."""
