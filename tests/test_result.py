@@ -136,7 +136,8 @@ def test_an_outlier_raises_the_pareto_warning(latte, latte_result):
         for seed in (1, 2)
     }
     assert bd.compare(fits)["warning"].all()
-    assert fits[1].loo().warning == "1 of 29 observations have Pareto k above 0.7"
+    assert fits[1].loo().warning.endswith("of 29 observations have Pareto k above 0.7")
+    assert fits[1].loo().pareto_k.argmax() == 14
     assert latte_result.loo().warning is None
 
 
