@@ -36,8 +36,9 @@ def in_turn(frame):
 
 
 def test_a_row_is_the_fit_that_its_seed_repeats(frame, in_turn):
-    row, north = in_turn.iloc[0], frame[frame.region == "n"]
-    assert (len(in_turn), row.metric, row.region, row.arm) == (18, "time", "n", "B")
+    row = in_turn.query("metric == 'time' and region == 'n' and arm == 'B'").squeeze()
+    north = frame[frame.region == "n"]
+    assert len(in_turn) == 18
     x, y = (north.time[north.arm == arm] for arm in "BA")
     alone = bd.two_groups(x, y, rng=int(row.seed), draws=500)
     assert (row.estimate, row.log_bf10) == (

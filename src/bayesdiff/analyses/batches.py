@@ -1,19 +1,16 @@
 """Every metric, every arm against the control, in every segment."""
 
-import hashlib
 import inspect
-import json
 import warnings
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import Executor
-from contextlib import ExitStack, closing
+from contextlib import closing
 from functools import partial
-from typing import Any, NamedTuple
-
-import numpy as np
+from typing import Any
 
 from bayesdiff.analyses.averaging import Averaged, ttest_averaged
-from bayesdiff.analyses.dispatch import cores, local_pool, outcomes
+from bayesdiff.analyses.dispatch import Task, cores, outcomes
+from bayesdiff.analyses.experiment import Comparison, Experiment
 from bayesdiff.engines import settle
 from bayesdiff.errors import InputError, require_choice, require_whole
 from bayesdiff.fitting import FitOptions
@@ -29,9 +26,7 @@ TESTS: dict[str, Callable[..., Any]] = {
     "paired": ttest_paired,
     "averaged": ttest_averaged,
 }
-MAX_COMPARISONS = 100_000
 _WORTH_PROCESSES = 16  # fewer comparisons finish before new processes have imported SciPy
-_CLUSTER_WINDOW = 256
 _NUMBERS = [
     "estimate",
     "sd",
@@ -52,12 +47,6 @@ _COLUMNS = [
     "seed",
     "problems",
 ]
-
-
-class _Comparison(NamedTuple):
-    metric: Any
-    segment: tuple[Any, ...]
-    arm: Any
 
 
 def batch(
@@ -105,49 +94,36 @@ def batch(
         [*dict.fromkeys([n] if isinstance(n, str) else n)] for n in (metrics, segments)
     )
     options = _checked_options(test, id, options)
-    table = _Table(frame, metrics, by, control, segments, id, read)
+    if clash := {*segments} & {"metric", "arm", "control", by, *_COLUMNS}:
+        raise InputError(f"A segment cannot be the column {clash.pop()!r}; rename it.")
+    table = Experiment(frame, metrics, by, control, segments, id, read)
     seed, comparisons = seed_from(rng), table.comparisons()
     workers = cores() if workers is None else require_whole("workers", workers, least=1)
-    in_turn = executor is None and (workers == 1 or len(comparisons) < _WORTH_PROCESSES)
-
-    def tasks() -> Iterator[tuple[int, Callable[[], Any]]]:
-        for index, comparison in enumerate(comparisons):
-            names = json.dumps(
-                [seed, comparison.metric, comparison.segment, str(comparison.arm), str(control)],
-                default=str,
-            )
-            own_seed = int.from_bytes(hashlib.sha256(names.encode()).digest()[:4])
-            try:
-                x, y = table.samples(comparison)
-            except InputError as error:
-                rows[index] = {"problems": str(error)}
-                advance()
-                continue
-            yield (
-                index,
-                partial(_row, test, x, y, options | {"rng": own_seed}),
-            )
-
+    if len(comparisons) < _WORTH_PROCESSES:
+        workers = 1
+    tasks = (_task(table, each, test, options | {"rng": each.seed(seed)}) for each in comparisons)
     rows: dict[int, dict[str, Any]] = {}
+    about = {"seed": seed, "ci_prob": options.get("ci_prob", 0.95), "interrupted": False}
     try:
-        with ExitStack() as stack, track("Comparing", len(comparisons), progress) as advance:
-            finished: Any = ((index, task()) for index, task in tasks())
-            if not in_turn:
-                window = _CLUSTER_WINDOW if executor else 3 * workers
-                executor = executor or stack.enter_context(local_pool(workers))
-                finished = stack.enter_context(closing(outcomes(tasks(), executor, window)))
+        with (
+            closing(outcomes(tasks, executor, workers)) as finished,
+            track("Comparing", len(comparisons), progress) as advance,
+        ):
             for index, row in finished:
                 rows[index] = row if isinstance(row, dict) else {"problems": f"Failed: {row!r}"}
                 advance()
     except KeyboardInterrupt:
-        warnings.warn(
-            f"Interrupted after {len(rows)} of {len(comparisons)} comparisons.", stacklevel=2
-        )
-        interrupted = True
-    else:
-        interrupted = False
-    about = {"seed": seed, "ci_prob": options.get("ci_prob", 0.95), "interrupted": interrupted}
-    return _tidy(table, comparisons, rows, about)
+        about["interrupted"] = True
+        message = f"Interrupted after {len(rows)} of {len(comparisons)} comparisons."
+        warnings.warn(message, stacklevel=2)
+    return _tidy(segments, comparisons, rows, about)
+
+
+def _task(table: Experiment, comparison: Comparison, test: str, options: dict[str, Any]) -> Task:
+    try:
+        return partial(_row, test, table.samples(comparison), options)
+    except InputError as error:
+        return partial(dict, problems=str(error))
 
 
 def _checked_options(test: str, id: str | None, options: dict[str, Any]) -> dict[str, Any]:
@@ -164,70 +140,9 @@ def _checked_options(test: str, id: str | None, options: dict[str, Any]) -> dict
     )
 
 
-class _Table:
-    """The frame's rows, sorted once into segments and arms."""
-
-    def __init__(
-        self,
-        frame: Any,
-        metrics: list[str],
-        by: str,
-        control: Any,
-        segments: list[str],
-        id: str | None,
-        read: Callable[[Any, str], Any] | None,
-    ) -> None:
-        self.frame, self.metrics, self.control, self.segments = frame, metrics, control, segments
-        self.id, self.read = id, read or (lambda rows, metric: rows[metric])
-        if not metrics:
-            raise InputError("metrics is empty; name the columns to compare.")
-        for name in [*metrics, by, *segments, *([id] if id else [])]:
-            if list(frame.columns).count(name) != 1:
-                known = ", ".join(map(repr, frame.columns))
-                raise InputError(f"The table needs one column {name!r}; its columns are {known}.")
-        if clash := {*segments} & {"metric", "arm", "control", by, *_COLUMNS}:
-            raise InputError(f"A segment cannot be the column {clash.pop()!r}; rename it.")
-        # A missing segment is a segment of its own, but a row with no arm belongs nowhere.
-        grouped = frame.groupby([*segments, by], dropna=False, observed=True, sort=False)
-        cells, keys = grouped.ngroup().to_numpy(), frame[[*segments, by]]
-        self.rows: dict[tuple[Any, ...], Any] = {}
-        for rows in np.split(np.argsort(cells, kind="stable"), np.bincount(cells).cumsum()[:-1]):
-            labels = keys.iloc[rows[:1]].astype(object)
-            for key in labels.where(labels.notna(), None).itertuples(index=False, name=None):
-                self.rows[key] = rows
-        self.arms = sorted({key[-1] for key in self.rows} - {None}, key=str)
-        if control not in self.arms or len(self.arms) < 2:
-            raise InputError(
-                f"control is {control!r}; give one of two or more arms of {by!r}, "
-                f"which has {', '.join(map(repr, self.arms[:20]))}."
-            )
-
-    def comparisons(self) -> list[_Comparison]:
-        segments = sorted({key[:-1] for key in self.rows}, key=str)
-        arms = [arm for arm in self.arms if arm != self.control]
-        if (count := len(self.metrics) * len(segments) * len(arms)) > MAX_COMPARISONS:
-            raise InputError(f"That is {count:,} comparisons; the limit is {MAX_COMPARISONS:,}.")
-        return [_Comparison(m, s, arm) for m in self.metrics for s in segments for arm in arms]
-
-    def samples(self, comparison: _Comparison) -> list[Any]:
-        """Only the values that this comparison needs."""
-        metric, columns = comparison.metric, []
-        for arm in (comparison.arm, self.control):
-            rows = self.rows.get((*comparison.segment, arm), [])
-            values = self.read(self.frame[metric].iloc[rows].to_frame(), metric).rename(str(arm))
-            if self.id is None:
-                columns.append(values.reset_index(drop=True))
-                continue
-            ids = self.frame[self.id].iloc[rows]
-            if ids.isna().any() or ids.duplicated().any():
-                raise InputError(f"{self.id!r} is empty or repeated within the arm {arm!r}.")
-            columns.append(values.set_axis(ids))
-        return columns if self.id is None else list(columns[0].align(columns[1]))
-
-
-def _row(test: str, x: Any, y: Any, options: dict[str, Any]) -> dict[str, Any]:
+def _row(test: str, columns: list[Any], options: dict[str, Any]) -> dict[str, Any]:
     try:
-        outcome = TESTS[test](x, y, **options)
+        outcome = TESTS[test](*columns, **options)
     except Exception as error:
         return {"seed": options["rng"], "problems": str(error) or repr(error)}
     averaged = isinstance(outcome, Averaged)
@@ -249,8 +164,8 @@ def _row(test: str, x: Any, y: Any, options: dict[str, Any]) -> dict[str, Any]:
 
 
 def _tidy(
-    table: _Table,
-    comparisons: list[_Comparison],
+    segments: list[str],
+    comparisons: list[Comparison],
     rows: dict[int, dict[str, Any]],
     about: dict[str, Any],
 ) -> Any:
@@ -265,7 +180,7 @@ def _tidy(
     known = found["log_bf10"].notna()
     adjusted, share = adjusted_probabilities(found.loc[known, "log_bf10"].to_numpy())
     found["adjusted_probability"] = pd.Series(adjusted, index=found.index[known])
-    names = [(c.metric, *c.segment, c.arm, table.control) for c in comparisons]
-    tidy = pd.DataFrame(names, columns=["metric", *table.segments, "arm", "control"]).join(found)
+    names = [(c.metric, *c.segment, c.arm, c.control) for c in comparisons]
+    tidy = pd.DataFrame(names, columns=["metric", *segments, "arm", "control"]).join(found)
     tidy.attrs = about | {"share_of_effects": share}
     return tidy

@@ -6,6 +6,9 @@ from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Executor, Future
 from contextlib import contextmanager
 from typing import Any
 
+Task = Callable[[], Any]
+Outcomes = Generator[tuple[int, Any], None, None]
+_CLUSTER_WINDOW = 256
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 
 
@@ -16,7 +19,7 @@ def cores() -> int:
 
 
 @contextmanager
-def local_pool(workers: int) -> Iterator[Executor]:
+def _local_pool(workers: int) -> Iterator[Executor]:
     """Processes that need no `__main__` guard in the user's script, and leave Ctrl-C to us."""
     import loky
 
@@ -32,10 +35,19 @@ def local_pool(workers: int) -> Iterator[Executor]:
         pool.shutdown(kill_workers=True)
 
 
-def outcomes(
-    tasks: Iterator[tuple[int, Callable[[], Any]]], executor: Executor, window: int
-) -> Generator[tuple[int, Any], None, None]:
-    """Each task's value or exception as it finishes. Only `window` tasks exist at once."""
+def outcomes(tasks: Iterator[Task], executor: Executor | None, workers: int) -> Outcomes:
+    """Each task's position with its value, or what its executor raised, as it finishes."""
+    if executor is not None:
+        yield from _windowed(enumerate(tasks), executor, _CLUSTER_WINDOW)
+    elif workers == 1:
+        yield from enumerate(task() for task in tasks)
+    else:
+        with _local_pool(workers) as pool:
+            yield from _windowed(enumerate(tasks), pool, 3 * workers)
+
+
+def _windowed(tasks: Iterator[tuple[int, Task]], executor: Executor, window: int) -> Outcomes:
+    """Only `window` tasks exist at once, so that memory does not grow with their number."""
     pending: dict[Future[Any], int] = {}
     try:
         while True:
