@@ -146,7 +146,7 @@ def many_rows() -> Iterator[Row]:
 def main() -> None:
     sections = examples, whole_process, effective_draws, in_bulk, planning, many_rows
     rows = (
-        (work, duration(ours), peer, duration(theirs), f"{theirs / ours:.3g}x")
+        (work, duration(ours), peer, duration(theirs), f"{float(f'{theirs / ours:.3g}'):,g}x")
         for section in sections
         for work, ours, peer, theirs in section()
     )
