@@ -17,6 +17,7 @@ import bayesdiff as bd
 from bayesdiff import runs
 from bayesdiff.diagnostics import disagreements
 from bayesdiff.evidence import format_from_log
+from bayesdiff.numerics import mcmc
 from bayesdiff.numerics.bridge import Bridge
 
 
@@ -85,6 +86,14 @@ def test_summary_is_arvizs(latte_result):
     assert latte_result.loo().elpd == pytest.approx(
         getattr(loo, "elpd_loo", None) or loo.elpd, abs=0.02
     )
+
+
+def test_the_error_of_an_sd_allows_for_sticky_squares():
+    # Each draw is followed by its mirror image: the mean is exact, but half the squares are copies.
+    draws = np.random.default_rng(1).normal(size=(4, 1000)).repeat(2, axis=1) * np.tile(
+        [1, -1], 1000
+    )
+    assert mcmc.sd_error(draws) == pytest.approx(1 / math.sqrt(2 * 4000), rel=0.15)
 
 
 def test_arviz_groups(latte_result, grip_result, latte):

@@ -76,7 +76,7 @@ class Posterior(ABC):
             row = {"mean": mean, "sd": sd, "median": np.median(values)}
             row["hdi_low"], row["hdi_high"] = mcmc.hdi(values, ci_prob)
             row["mcse_mean"] = sd * checks.mcse_share[index]
-            row["mcse_sd"] = sd * mcmc.arviz().mcse(values / sd, method="sd") if sd > 0 else sd
+            row["mcse_sd"] = sd if math.isnan(sd) else mcmc.sd_error(values)
             row |= {key: getattr(checks, key)[index] for key in ("ess_bulk", "ess_tail", "r_hat")}
             table[name] = {key: float(value) for key, value in row.items()}
         return table

@@ -23,6 +23,16 @@ def mean_error(draws: Array) -> float:
     return float(spread * arviz().mcse(draws / spread)) if spread > 0 else 0.0
 
 
+def sd_error(draws: Array) -> float:
+    """The same for the SD, from the squared deviations.
+
+    arviz-stats 0.8 takes the effective sample size of the draws instead, which under NUTS can be
+    twice as large.
+    """
+    sd = draws.std()
+    return mean_error(((draws - draws.mean()) / sd) ** 2) * sd / 2 if sd > 0 else 0.0
+
+
 def hdi(draws: Array, probability: float) -> tuple[float, float]:
     low, high = arviz().hdi(draws.ravel(), probability)
     return float(low), float(high)
