@@ -122,6 +122,17 @@ def test_bridge_is_right_against_the_bound(engine, t, side):
         assert result.problems == ()
 
 
+def test_a_billion_observations(engine):
+    for result in (
+        bd.ttest_from_stats(
+            1e4 / math.sqrt(1e9), 1, 10**9, alternative="less", engine=engine, rng=1
+        ),
+        bd.ttest_from_stats((1.0001, 1), (1, 2), (10**9, 10**9), engine=engine, rng=1),
+    ):
+        assert_same_evidence(result.cross_checks["bridge"], result.cross_checks["exact"])
+        assert result.problems == ()
+
+
 def test_a_null_with_two_peaks_is_bridged_whole():
     # Either group's variance can absorb this gap, and no chain crosses from one peak to the other.
     result = bd.ttest_from_stats(mean=(4, 0), sd=(1, 1.002), n=(300, 300), rng=1)

@@ -85,7 +85,8 @@ class Sampler:
         points = mode.centre + 1.5 * normals @ np.linalg.cholesky(mode.covariance).T
         lost = ~(self.density(points) > self.density(mode.centre[None]) - 50)
         points[lost] = mode.centre
-        return Start(points, mode.covariance)
+        # Stan refuses a lone variance under 1e-8. The step size makes up for any common factor.
+        return Start(points, mode.covariance * max(1, 1e-7 / mode.covariance.max()))
 
     def _attempt(self, sampling: Sampling, rng: np.random.Generator, last: bool) -> Run:
         tables = [self.draw(sampling, rng, peak) for peak in range(max(1, len(self.modes)))]

@@ -122,7 +122,9 @@ def _solve(at_posterior: Array, at_proposal: Array) -> Bridge:
     # Sobol points count for more than their number, and correlated draws for less.
     log_odds = math.log(at_posterior.size / (4 * at_proposal.size))
     share = special.expit(log_odds)
-    log_value = float(np.median(at_posterior))
+    # Taking out the level lets the iteration settle even where the log density is in the billions.
+    level, log_value = float(np.median(at_posterior)), 0.0
+    at_posterior, at_proposal = at_posterior - level, at_proposal - level
     for _ in range(1000):
         below = special.expit(log_value - log_odds - at_posterior) / (1 - share)
         above = special.expit(at_proposal + log_odds - log_value) / share
@@ -152,4 +154,4 @@ def _solve(at_posterior: Array, at_proposal: Array) -> Bridge:
         failure = f"the folds of the draws disagree, by {np.ptp(by_fold):.2g} in the log"
     elif error > MAX_ERROR:
         failure = f"its error of {error:.2g} in the log is above {MAX_ERROR}"
-    return Bridge(log_value, error, failure)
+    return Bridge(level + log_value, error, failure)
