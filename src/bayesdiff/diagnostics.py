@@ -8,6 +8,7 @@ from itertools import combinations
 import numpy as np
 
 from bayesdiff.arrays import Array, Draws
+from bayesdiff.errors import EngineError
 from bayesdiff.evidence import BayesFactor
 from bayesdiff.numerics import mcmc
 
@@ -72,6 +73,16 @@ class Convergence:
         """Whether the draws are too far from the posterior to base any evidence on."""
         mixed = self.r_hat.max() <= 1.05 and self.ess_bulk.min() >= 100
         return not mixed or self.divergences > 0.01 * self.total_draws
+
+
+def require_same_density(sampler: Array, bridgestan: Array, advice: str) -> None:
+    """The sampler's lp__ and BridgeStan's values at the same draws must be one density."""
+    gap = np.median(np.abs(bridgestan.ravel() - sampler.ravel()))
+    if not gap <= 1e-4 + 1e-11 * np.median(np.abs(sampler)):
+        raise EngineError(
+            f"The sampler's log density is {gap:.3g} from BridgeStan's, so no evidence can be "
+            f"trusted. {advice}"
+        )
 
 
 def disagreements(routes: Mapping[str, BayesFactor]) -> list[str]:

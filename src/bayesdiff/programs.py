@@ -8,12 +8,12 @@ from typing import Any, NamedTuple, Unpack
 import numpy as np
 
 from bayesdiff.arrays import Array, Draws
-from bayesdiff.diagnostics import Convergence
+from bayesdiff.diagnostics import Convergence, require_same_density
 from bayesdiff.engines import ready_density, settle
 from bayesdiff.engines.base import MAX_DRAWS, Chains, Sampling
 from bayesdiff.engines.density import Density
 from bayesdiff.engines.stan_csv import read_fit
-from bayesdiff.errors import EngineError, EvidenceError, InputError
+from bayesdiff.errors import EvidenceError, InputError
 from bayesdiff.evidence import MarginalLikelihood
 from bayesdiff.fitting import SamplingOptions
 from bayesdiff.inference import seed_from
@@ -145,13 +145,8 @@ def _sampled(own: UserProgram, sampling: Sampling, rng: np.random.Generator) -> 
     posterior = _posterior(
         own.sample(sampling, int(rng.integers(2**31))), own.density, own.parameters
     )
-    log_density = posterior.stats["lp__"]
-    gap = np.median(np.abs(posterior.log_density - log_density))
-    if not gap <= 1e-4 + 1e-11 * np.median(np.abs(log_density)):
-        raise EngineError(
-            f"The sampler's log density is {gap:.3g} from BridgeStan's, so no evidence can be "
-            "trusted. Random numbers in transformed data can cause this."
-        )
+    advice = "Random numbers in transformed data can cause this."
+    require_same_density(posterior.stats["lp__"], posterior.log_density, advice)
     return posterior
 
 

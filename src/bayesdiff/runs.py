@@ -9,11 +9,11 @@ import numpy as np
 from scipy import special
 
 from bayesdiff.arrays import Array, Draws
-from bayesdiff.diagnostics import Convergence
+from bayesdiff.diagnostics import Convergence, require_same_density
 from bayesdiff.engines import engine_of
 from bayesdiff.engines.base import Sampling, Start, shipped, stan_json
 from bayesdiff.engines.density import Density
-from bayesdiff.errors import EngineError, EvidenceError
+from bayesdiff.errors import EvidenceError
 from bayesdiff.evidence import MarginalLikelihood, mixture
 from bayesdiff.models.base import Model, Part
 from bayesdiff.numerics.bridge import LogDensity, bridge_sample
@@ -143,18 +143,10 @@ class Sampler:
         if (problems := run.convergence.problems()) and (run.convergence.hopeless or not last):
             return replace(run, failure=f"sampling failed its checks ({problems[0]})")
         points, log_density = self._unconstrain(table), table["lp__"]
-        self._check_agreement(points[:, ::100], log_density[:, ::100])
+        some = self.density(points[:, ::100].reshape(-1, self.density.size))
+        advice = f"Please report this fault in {self.program.name}.stan."
+        require_same_density(log_density[:, ::100], some, advice)
         bridge = bridge_sample(points, log_density, density, rng)
         if bridge.failure:
             return replace(run, failure=f"bridge sampling failed its checks ({bridge.failure})")
         return replace(run, marginal=self.model.marginal(bridge.log_value, bridge.error, "bridge"))
-
-    def _check_agreement(self, points: Array, sampler_values: Array) -> None:
-        """The bridge mixes the sampler's lp__ with BridgeStan's values, so they must be one."""
-        values = self.density(points.reshape(-1, self.density.size))
-        gap = np.median(np.abs(values - sampler_values.ravel()))
-        if not gap <= 1e-4 + 1e-11 * np.abs(sampler_values).max():
-            raise EngineError(
-                f"The sampler's log density of {self.program.name}.stan is {gap:.3g} from "
-                "BridgeStan's, so no evidence can be trusted. Please report this."
-            )

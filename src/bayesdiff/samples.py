@@ -90,6 +90,11 @@ class Sample:
         values, position = np.unique(self.values, return_inverse=True)
         return Points(values, np.bincount(position, self.counts).astype(float))
 
+    @cached_property
+    def positive(self) -> "Sample":
+        """The values above zero."""
+        return self if self.values.min() > 0 else self.select(self.values > 0)
+
     def quantile(self, probabilities: Numbers) -> Array:
         """As `numpy.quantile` would give for the rows that the counts stand for."""
         values, counts = self.distinct

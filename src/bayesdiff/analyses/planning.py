@@ -35,19 +35,22 @@ class Design:
     """What a planned study can show.
 
     Attributes:
-        n: The sample size, or for a sequential design the largest one.
         probability: The target chance of compelling evidence under H1, if `n` was chosen for one.
         sizes: Sample sizes up to `n`, with their chances under H1 and H0 in `curves`.
         stopping_n: For a sequential design, where each simulated study stopped, by hypothesis.
     """
 
     plan: Plan
-    n: int
     probability: float | None
     sizes: Array
     curves: tuple[Chances, Chances]
     stopping_n: dict[str, Array] | None = None
     seed: int | None = None
+
+    @property
+    def n(self) -> int:
+        """The sample size, or for a sequential design the largest one."""
+        return int(self.sizes[-1])
 
     @property
     def h1(self) -> Chances:
@@ -167,7 +170,7 @@ def design(
     if not require_flag("sequential", sequential):
         n = require_whole("n", n, least=2, most=_MAX_N)
         sizes = np.unique(np.linspace(2, n, 40).round())
-        return Design(plan, n, probability, sizes, plan.fixed(sizes))
+        return Design(plan, probability, sizes, plan.fixed(sizes))
 
     n_min = require_whole("n_min", n_min, least=2, most=_MAX_SEQUENTIAL_N)
     n = max(n_min, n + n // 2) if probability else n
@@ -207,7 +210,7 @@ def _sequential(plan: Plan, looks: Array, count: int, seed: int, progress: bool 
             ended = (np.sort(stops[verdicts == verdict]) for verdict in (right, -right))
             curves.append(chances(*(np.searchsorted(e, looks, "right") / count for e in ended)))
             stopping_n[truth] = stops.astype(int)
-    return Design(plan, int(looks[-1]), None, looks, (curves[0], curves[1]), stopping_n, seed)
+    return Design(plan, None, looks, (curves[0], curves[1]), stopping_n, seed)
 
 
 def _cut_at(found: Design, probability: float) -> Design:
@@ -223,7 +226,6 @@ def _cut_at(found: Design, probability: float) -> Design:
     n = int(found.sizes[end - 1])
     return replace(
         found,
-        n=n,
         probability=probability,
         sizes=found.sizes[:end],
         curves=tuple(Chances(*(curve[:end] for curve in side)) for side in found.curves),  # type: ignore[arg-type]

@@ -119,9 +119,8 @@ def _marginal_likelihood(flags: Flags, output: _Output) -> None:
 def _batch(flags: Flags, output: _Output) -> None:
     from bayesdiff import tables
 
-    path = flags.pop("output", None)
-    if path and Path(path).suffix.lower() not in (".csv", ".tsv", ".xlsx"):
-        raise InputError(f"--output is {path}; end it with .csv, .tsv or .xlsx.")
+    if path := flags.pop("output", None):
+        tables.writable_suffix(path)  # refused now, and not after the whole batch has run
     frame = _read(flags)
     real = partial(tables.find_column, frame)
     flags |= {name: real(column) for name, column in _take(flags, "by", "id").items()}

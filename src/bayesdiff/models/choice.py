@@ -55,11 +55,7 @@ def _choose(samples: _Pair, location_scale_only: bool) -> tuple[str, str]:
         return "student_t", "Took student_t, as neither group looks skewed or heavily tied."
     family = "hurdle_gamma" if any(sample.values.min() == 0 for sample in samples) else "gamma"
     fits = 0.93 <= _gamma_error_ratio(samples, family) <= 1.15
-    if (
-        fits
-        and not location_scale_only
-        and not any(_few_values(s.select(s.values > 0)) for s in samples)
-    ):
+    if fits and not location_scale_only and not any(_few_values(s.positive) for s in samples):
         return family, f"Took {family}, as {flaw} and this family matches the data's spread."
     return "normal", f"Took normal, as {flaw} and this family's mean holds for any shape."
 
@@ -74,7 +70,7 @@ def _why_unfair(samples: _Pair, family: str) -> str | None:
         return None
     require_gamma_data(samples, family)
     ratio = _gamma_error_ratio(samples, family)
-    fewest = min(sample.select(sample.values > 0).n for sample in samples)
+    fewest = min(sample.positive.n for sample in samples)
     if abs(math.log(ratio)) < 0.12 + 1 / math.sqrt(fewest):  # the ratio is itself noisy
         return None
     return (

@@ -28,7 +28,7 @@ def require_gamma_data(samples: tuple[Sample, ...], family: str) -> None:
                 f"{sample.label} holds zeros, but family={family!r} needs positive values; "
                 "use family='hurdle_gamma', which models the zeros too."
             )
-        sample.select(sample.values > 0).require_spread(f"The positive part of {sample.label}")
+        sample.positive.require_spread(f"The positive part of {sample.label}")
 
 
 def gamma_comparisons(x: HurdleGamma, y: HurdleGamma) -> Draws:

@@ -128,13 +128,13 @@ def best_shape(gap: float) -> float:
 
 
 def fit_hurdle_gamma(sample: Sample) -> HurdleGamma:
-    positive = sample.select(sample.values > 0)
+    positive = sample.positive
     return HurdleGamma(positive.mean, best_shape(log_mean_gap(positive)), positive.n / sample.n)
 
 
 def gamma_points(sample: Sample) -> Points:
     """The zeros, and two points with the mean and mean log that are all a gamma model sees."""
-    positive = sample.select(sample.values > 0)
+    positive = sample.positive
     gap = log_mean_gap(positive)
     upper = 1 + math.sqrt(-math.expm1(-2 * gap))
     values = positive.mean * np.array([0, math.exp(-2 * gap) / upper, upper])

@@ -10,7 +10,7 @@ from bayesdiff.tables.selection import (
     two_columns,
     two_groups_of_rows,
 )
-from bayesdiff.tables.writing import write_table
+from bayesdiff.tables.writing import writable_suffix, write_table
 
 __all__ = [
     "Selection",
@@ -24,5 +24,6 @@ __all__ = [
     "read_table",
     "two_columns",
     "two_groups_of_rows",
+    "writable_suffix",
     "write_table",
 ]

@@ -21,15 +21,21 @@ _SHEET_ROWS, _SHEET_COLUMNS = 1_048_576, 16_384
 Cell = str | int | float | None
 
 
+def writable_suffix(path: str | os.PathLike[str]) -> str:
+    """The path's suffix, or an InputError if no table can be written with it."""
+    suffix = Path(path).suffix.lower()
+    if suffix not in (*_SEPARATORS, ".xlsx"):
+        raise InputError(f"Cannot write {str(path)!r}: end its name with .csv, .tsv or .xlsx.")
+    return suffix
+
+
 def write_table(frame: pd.DataFrame, path: str | os.PathLike[str]) -> None:
     """Write CSV, TSV or xlsx, by the path's suffix. A failure leaves an existing file as it was.
 
     The index is written too, unless it is unnamed row numbers.
     """
     path = Path(path)
-    suffix = path.suffix.lower()
-    if suffix not in (*_SEPARATORS, ".xlsx"):
-        raise InputError(f"Cannot write {str(path)!r}: end its name with .csv, .tsv or .xlsx.")
+    suffix = writable_suffix(path)
     if frame.index.name is not None or frame.index.dtype.kind not in "iu":
         frame = frame.reset_index(allow_duplicates=True)
     rows: list[list[Cell]] = [[str(name) for name in frame.columns]]
