@@ -14,7 +14,7 @@ import pandas as pd
 from measuring import duration, print_table, seconds
 
 import bayesdiff as bd
-from bayesdiff import tables
+from bayesdiff.tables.writing import write_table
 
 SIZES = (30, 1_000_000)
 Work = dict[str, Callable[[], object]]
@@ -82,7 +82,7 @@ def files(table: pd.DataFrame, folder: Path) -> Work:
     table.to_csv(folder / "full.csv", index=False)
     table = table.round(3)
     for suffix in ("csv", "tsv", "xlsx"):
-        tables.write_table(table, folder / f"table.{suffix}")
+        write_table(table, folder / f"table.{suffix}")
     table.to_parquet(folder / "table.parquet")
     pyreadstat.write_sav(table, str(folder / "table.sav"))
     work: Work = {}

@@ -1,4 +1,5 @@
 import os
+import tempfile
 from pathlib import Path
 
 import pandas as pd
@@ -13,6 +14,8 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 # Tests name the engine wherever it matters, so that an installed CmdStan changes no other test.
 os.environ["BAYESDIFF_ENGINE"] = "embedded"
+# Compiled programs are kept between runs, but apart from the user's own cache.
+os.environ.setdefault("BAYESDIFF_CACHE", str(Path(tempfile.gettempdir()) / "bayesdiff-tests"))
 
 
 @pytest.fixture(scope="session")

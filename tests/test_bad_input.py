@@ -84,3 +84,23 @@ def test_missing_values_are_left_out_by_whole_pairs():
     assert result.bayes_factor == bd.ttest_paired(X, Y, rng=1).bayes_factor
     assert result.contrast == "after − before"
     assert "Left out 2 pairs" in str(result)
+
+
+def test_counts_whose_index_conflicts_with_the_values():
+    table = pd.DataFrame({"v": [0, 1, 2], "n": [5, 30, 12]})
+    tally = pd.Series([1] * 30 + [2] * 12 + [0] * 5).value_counts()
+    for values, counts in ((table.v, table.n.sort_values()), ([0, 1, 2], tally)):
+        with pytest.raises(bd.InputError, match="counts of x has an index"):
+            bd.ttest_independent(values, table.v, counts=(counts, table.n))
+    same = bd.ttest_independent(pd.Series(tally.index), table.v, counts=(tally, table.n))
+    assert same.classical.difference == pytest.approx(0)
+
+
+def test_durations_of_mixed_units():
+    durations = [np.timedelta64(2, "s"), np.timedelta64(900, "ms"), None, np.timedelta64(1, "m")]
+    with pytest.raises(bd.InputError, match="duration"):
+        bd.ttest_one_sample(durations, nan_policy="omit")
+
+
+def test_a_column_of_yes_and_no():
+    assert bd.ttest_one_sample(["yes", "No", "YES", "yes"]).classical.difference == 0.75

@@ -132,11 +132,32 @@ def test_pairs_are_matched_by_id(grip, grip_result):
         ({"equal_var": True}, "equal_var is not an option"),
         ({"test": "paired"}, "id names"),
         ({"draws": 0}, "draws is 0"),
+        ({"family": "gama"}, "family is 'gama'"),
+        ({"family": "gamma", "priors": {"mu": bd.Normal()}}, "priors names 'mu'"),
+        ({"test": "independent", "alternative": "more"}, "alternative is 'more'"),
     ],
 )
 def test_what_would_fail_every_row_is_refused_at_once(frame, wrong, cause):
     with pytest.raises(bd.InputError, match=cause):
         bd.batch(frame, **WHOLE | wrong)
+
+
+def test_too_many_comparisons_are_refused_before_any_is_cut_out():
+    table = pd.DataFrame({"arm": ["A", "B"] * 100_001, "cell": np.arange(200_002) // 2, "v": 1.0})
+    with pytest.raises(bd.InputError, match="100,001 comparisons"):
+        bd.batch(table, metrics=["v"], segments="cell", **OPTIONS)
+
+
+def test_labels_of_arms(frame):
+    options = {"metrics": ["time"], "by": "arm", "draws": 500, "test": "independent"}
+    coded = bd.batch(frame.assign(arm=frame.arm.map({"A": 0, "B": 1})), control=0, **options)
+    assert (list(map(str, coded.arm)), coded.omitted[0]) == (["1"], 600)
+    assert bd.batch(frame.replace({"C": "NA"}), control="A", **options).arm.tolist() == ["B"]
+    with pytest.raises(bd.InputError, match="both 'A' and 'a'"):
+        bd.batch(frame.replace({"C": "a"}), control="A", **options)
+    assert (
+        bd.batch(frame.replace({"C": "a"}), control="A", labels="merge", **options).n_y[0] == 1200
+    )
 
 
 @given(st.lists(st.floats(-8, 8), min_size=1, max_size=12))

@@ -2,6 +2,8 @@
 
 import io
 import json
+import os
+import subprocess
 import sys
 
 import pandas as pd
@@ -132,6 +134,106 @@ def test_reports_and_exports(run, tmp_path):
     assert (tmp_path / "r" / "refit.R").exists()
 
 
+def test_only_an_untouched_output_is_replaced(run, tmp_path):
+    report, table = tmp_path / "r.html", tmp_path / "other.csv"
+    design = "design", "--effect=0.5", "--n=20", "--report"
+    for _ in range(2):
+        run(*design, report)
+    for path in (report, table):
+        path.write_text("edited")
+        refusal = run(*design, path, code=2)
+        assert (refusal.out, path.read_text()) == ("", "edited")
+        assert "--force" in refusal.err
+        run(*design, path, "--force")
+        assert path.read_text(encoding="utf-8").startswith("<!DOCTYPE")
+
+
+@pytest.fixture
+def arms(tmp_path, latte):
+    table = pd.concat({"1": latte[0], "0": latte[1]}, names=["arm", "day"]).rename("price")
+    table.to_csv(path := tmp_path / "arms.csv")
+    return path
+
+
+BATCH = "--metrics", "price", "--by=arm", "--control=0"
+
+
+def test_standard_input_is_not_overwritten(run, arms, monkeypatch):
+    before = arms.read_bytes()
+    with arms.open() as file:
+        monkeypatch.setattr(sys, "stdin", file)
+        assert "input" in run("batch", "-", *BATCH, "--output", arms, "--force", code=2).err
+    assert arms.read_bytes() == before
+
+
+def test_a_batch_in_which_every_row_fails_says_so(run, arms):
+    output = run("batch", arms, *BATCH, "--family=normal", "--lower=1e6", code=2)
+    assert "No comparison could be made" in output.err
+
+
+def test_a_closed_pipe_loses_no_file(tmp_path):
+    reader, writer = os.pipe()
+    os.close(reader)
+    files = "--report", tmp_path / "r.html", "--export", tmp_path / "r"
+    command = [sys.executable, "-m", "bayesdiff", "paired", *GRIP, *files]
+    process = subprocess.run(command, stdout=writer, stderr=subprocess.PIPE)
+    os.close(writer)
+    assert (process.returncode, process.stderr) == (0, b"")
+    assert (tmp_path / "r.html").exists() and (tmp_path / "r" / "refit.R").exists()
+
+
+def test_symbols_are_spelled_out_where_the_output_lacks_them():
+    script = (
+        "import bayesdiff as bd; r = bd.ttest_paired([3, 5, 9], [1, 4, 4]); print(r, r.contrast)"
+    )
+    output = subprocess.check_output(
+        [sys.executable, "-c", script], env=os.environ | {"PYTHONIOENCODING": "cp1252"}
+    )
+    assert b"delta != 0" in output
+    assert output.strip().endswith(b"x - y")
+
+
+POOLED = "independent {} --equal-var"
+REFERENCE_FILES = [
+    ("mean_sd_footer.csv", POOLED.format("post pre"), "Row 13"),
+    ("mean_sd_footer.csv", POOLED.format("post pre --skip-rows 13-14"), "BF10 = 155.6"),
+    ("mean_sd_second_column.csv", POOLED.format("v --by group --control placebo"), "Row 12"),
+    ("subtotals.csv", "paired post pre", "north Total"),
+    ("subtotals.csv", "paired post pre --skip-rows 12-12 23-23", "BF10 = 35857"),
+    ("total_on_top.csv", "paired post pre", "Row 2,"),
+    ("country_SE.csv", "paired post pre", "BF10 = 45.75"),
+    ("versions.csv", POOLED.format("score --by version --control 2.9 --treatment 2.10"), "= 5.514"),
+    ("case_labels.csv", POOLED.format("v --by g --control control --treatment Ret"), "'RET'"),
+    ("na_group.csv", "batch --metrics score --by group --control placebo --json", '"omitted": 2'),
+    ("code_999.csv", POOLED.format("score --by group --control placebo"), "--missing 999"),
+    ("code_999.csv", POOLED.format("score --by group --control placebo --missing 999"), "= 155.6"),
+    ("loss_baseline.csv", "two-groups new old", "relative_mean_diff   0.15"),
+    ("utf8_euro.csv", "paired a b", "'price €'"),
+    ("utf8_age_label.csv", "independent score --by group", "'≤65'"),
+    ("utf8_si_100rows.csv", "independent score --by group", "'sí'"),
+    ("cp1252_micrograms.csv", "paired a b", "'post (µg)'"),
+    ("cp932_groups.csv", "independent score --by group", "--encoding"),
+    ("cp932_groups.csv", "independent score --by group --encoding cp932", "'A群'"),
+    ("qualtrics.csv", POOLED.format("Q1 --by cond --control placebo"), "BF10 = 47.83"),
+    ("jspsych_null.csv", POOLED.format("rt --by cond --control con"), "n = 10 and 10"),
+    ("true_false.csv", "two-groups kept --by arm --control A", "B − A is 0.2"),
+    ("two_line_comment.csv", POOLED.format("v --by g --control B"), "n = 10 and 11"),
+    ("dose_headers.csv", "paired 0 10", "BF10 = 45.75"),
+    ("r_write_table.csv", "paired post pre", "BF10 = 17.85"),
+    ("preamble.csv", "paired post pre", "BF10 = 45.75"),
+    ("first_row_na.csv", "paired post pre", "Left out 1 pair"),
+    ("table.ods", "paired post pre", "n = 9."),
+    ("table.dta", "paired post pre", "n = 9."),
+]
+
+
+@pytest.mark.parametrize(("name", "command", "expected"), REFERENCE_FILES)
+def test_tables_as_people_save_them(shared, capsys, name, command, expected):
+    first, *rest = command.split()
+    main([first, str(shared / "reference" / "files" / name), *rest, "--seed=1"])
+    assert expected in "".join(capsys.readouterr())
+
+
 @pytest.mark.parametrize(
     ("text", "arguments", "cause"),
     [
@@ -146,6 +248,8 @@ def test_reports_and_exports(run, tmp_path):
         ),
         ("v,g\n1,a\n2,a\n3,b\n5,b\n", ["two-groups", "v", "--by=g"], "--control"),
         ("a,b\n1,2\n3,5\n", ["paired", "a"], "two columns"),
+        ("a,b\n1,\n3,\n", ["independent", "a", "b"], "('b') has too few values"),
+        ("a,b\n1,2\n3,5\n", ["paired", "a", "b", "--skip-rows", "2", "3"], "ranges"),
         ("a,b\n1,2\n3,5\n", ["paired", "a", "b", "--prior=cauchy(0,-1)"], "scale is -1"),
         ("a,b\n1,2\n3,5\n", ["paired", "a", "b", "--nonsense"], "--nonsense"),
         ("a,b\n1,2\n3,5\n", ["paired", "a", "b", "--report=table.csv"], "overwrite"),

@@ -27,7 +27,7 @@ def test_every_block_runs(page, tmp_path, monkeypatch):
     plt.switch_backend("agg")
     namespace = {}
     for language, code in blocks(page):
-        assert language in ("python", "console", "sh", "text")  # the last two have tests below
+        assert language in ("python", "console", "sh", "text", "powershell")
         if language == "python":
             if "import pymc" in code:
                 pytest.importorskip("pymc")
@@ -47,7 +47,7 @@ def test_the_readmes_result_is_the_real_one(grip_result):
 
 
 def test_the_readmes_install_command_works_on_a_fresh_copy(tmp_path):
-    install, check = (code.strip() for language, code in blocks(PAGES[0]) if language == "sh")
+    ((install, check),) = (code.splitlines() for kind, code in blocks(PAGES[0]) if kind == "sh")
     assert check in (ROOT / ".ci" / "run").read_text()
     ignored = shutil.ignore_patterns(".*", "site", "__pycache__")
     copy = shutil.copytree(ROOT, tmp_path / "copy", ignore=ignored)

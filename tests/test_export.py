@@ -64,12 +64,26 @@ def test_exported_draws_give_the_same_bayes_factor(latte_result, tmp_path):
     assert json.loads((folder / "h1.json").read_text())["mu_lower"] == "-Inf"
 
 
-def test_export_overwrites_only_an_earlier_export(grip_result, tmp_path):
-    grip_result.export(grip_result.export(tmp_path / "twice"))
-    (tmp_path / "model.stan").write_text("mine")
-    with pytest.raises(bd.InputError, match=r"model\.stan exists"):
-        grip_result.export(tmp_path)
-    assert (tmp_path / "model.stan").read_text() == "mine"
+def test_export_replaces_an_untouched_export_whole(grip, grip_result, tmp_path):
+    bd.ttest_paired(*grip, null=(-0.1, 0.1), chains=6, draws=300, rng=1).export(tmp_path / "r")
+    (tmp_path / "r" / "notes.txt").write_text("mine")
+    fresh = {path.name for path in grip_result.export(tmp_path / "fresh").iterdir()}
+    assert {path.name for path in grip_result.export(tmp_path / "r").iterdir()} == {
+        "notes.txt",
+        *fresh,
+    }
+
+
+@pytest.mark.parametrize("name", ["refit.R", "h1-9.csv"])
+def test_export_keeps_what_was_edited_or_added(grip_result, latte_result, tmp_path, name):
+    (grip_result.export(tmp_path) / name).write_text("mine")
+    before = {path: path.read_bytes() for path in tmp_path.iterdir()}
+    with pytest.raises(bd.InputError, match=rf"{name}' exists.*--force"):
+        latte_result.export(tmp_path)
+    assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
+    assert b"mine" not in {
+        p.read_bytes() for p in latte_result.export(tmp_path, force=True).iterdir()
+    }
 
 
 @pytest.mark.slow

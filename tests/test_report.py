@@ -152,14 +152,14 @@ def test_a_batch_with_a_failed_row(read):
 
 def test_a_failed_run_leaves_the_old_report(hostile, tmp_path, monkeypatch):
     def disk_full(self, *args, **options):
-        self.write_bytes(b"half")
+        self.write_text("half")
         raise OSError(28, "No space left on device")
 
     path = tmp_path / "report.html"
     path.write_text("old")
-    monkeypatch.setattr(Path, "write_text", disk_full)
+    monkeypatch.setattr(Path, "write_bytes", disk_full)
     with pytest.raises(bd.InputError, match="no space left"):
-        bd.report(hostile.marginal_likelihood, path)
+        bd.report(hostile.marginal_likelihood, path, force=True)
     assert path.read_text() == "old"
     assert list(tmp_path.iterdir()) == [path]
 

@@ -203,3 +203,18 @@ def test_labels_and_probabilities():
 @given(st.floats(-700, 700))
 def test_printing_from_the_log_keeps_four_digits(log_value):
     assert float(format_from_log(log_value)) == pytest.approx(math.exp(log_value), rel=6e-4)
+
+
+def test_netcdf_can_be_written_and_read_back(latte_result, tmp_path):
+    import arviz
+
+    latte_result.to_arviz(thin=20).to_netcdf(str(tmp_path / "fit.nc"))
+    stored = arviz.from_netcdf(tmp_path / "fit.nc").posterior["mean_diff"]
+    np.testing.assert_array_equal(stored, latte_result.draws("mean_diff", by_chain=True)[:, ::20])
+
+
+def test_a_gain_on_a_negative_baseline_is_a_positive_share(latte):
+    result = bd.two_groups(-latte[1], -latte[0], rng=1)
+    np.testing.assert_allclose(
+        result.draws("relative_mean_diff"), result.draws("mean_diff") / -result.draws("mu_y")
+    )

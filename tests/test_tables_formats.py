@@ -3,6 +3,7 @@
 import csv
 import datetime
 import decimal
+import gzip
 import sys
 from pathlib import Path
 
@@ -14,7 +15,11 @@ import pyarrow.parquet as pq
 import pytest
 
 from bayesdiff.errors import InputError
-from bayesdiff.tables import labels, limits, numbers, read_table, two_groups_of_rows, write_table
+from bayesdiff.tables import limits
+from bayesdiff.tables.columns import labels, numbers
+from bayesdiff.tables.reading import read_table
+from bayesdiff.tables.selection import from_long
+from bayesdiff.tables.writing import write_table
 
 
 @pytest.fixture
@@ -93,9 +98,47 @@ def test_spss_labels_name_groups_and_leave_ratings_numbers(tmp_path):
         missing_ranges={"rating": [99]},
     )
     frame = read_table(tmp_path / "data.sav")
-    chosen = two_groups_of_rows(frame, "rating", by="arm", control="placebo")
+    chosen = from_long(frame, "rating", by="arm", control="placebo")
     assert (chosen.x.name, chosen.x.to_dict()) == ("Drug", {3: 4, 4: 5})
     assert (chosen.y.to_dict(), chosen.omitted) == ({1: 1}, 1)
+
+
+@pytest.mark.parametrize("suffix", [".ods", ".xls", ".dta", ".csv.gz", ".xlsx", ".parquet"])
+def test_every_format_gives_the_same_groups(tmp_path, suffix):
+    table = pd.DataFrame({"arm": pd.Categorical(list("abab")), "won": [True, False, True, True]})
+    table["x"], path = [1.5, 2, None, 4], tmp_path / f"data{suffix}"
+    if suffix == ".xls":
+        import xlwt
+
+        sheet = (book := xlwt.Workbook()).add_sheet("data")
+        for row, cells in enumerate([list(table), *table.to_numpy().tolist()]):
+            for column, cell in enumerate(cells):
+                sheet.write(row, column, None if pd.isna(cell) else cell)
+        book.save(path)
+    else:
+        writers = {".dta": "to_stata", ".csv.gz": "to_csv", ".parquet": "to_parquet"}
+        getattr(table, writers.get(suffix, "to_excel"))(path)
+    frame = read_table(path)
+    chosen = from_long(frame, "x", by="arm", control="a")
+    assert (chosen.x.name, chosen.x.tolist(), chosen.omitted) == ("b", [2, 4], 1)
+    assert frame["won"].tolist() == [1, 0, 1, 1]
+
+
+def test_gzip_that_is_damaged_or_too_large(tmp_path, monkeypatch):
+    packed, path = gzip.compress(b"x\n" + b"1\n" * 100_000), tmp_path / "data.csv.gz"
+    path.write_bytes(packed[:50])
+    with pytest.raises(InputError, match="damaged"):
+        read_table(path)
+    path.write_bytes(packed)
+    monkeypatch.setattr(limits, "MAX_BYTES", 100_000)
+    with pytest.raises(InputError, match="limit"):
+        read_table(path)
+
+
+def test_stored_durations_are_not_bare_numbers(tmp_path):
+    pq.write_table(pa.table({"t": pa.array([1, 2], pa.duration("ms"))}), tmp_path / "t.parquet")
+    with pytest.raises(InputError, match="not a finite number"):
+        numbers(read_table(tmp_path / "t.parquet"), "t")
 
 
 def test_spss_without_the_extra(tmp_path, monkeypatch):
@@ -151,11 +194,6 @@ def test_written_csv_has_no_formulas(tmp_path):
     assert values == ("x", "-1.5", "2.0", "3.0", "4.0", "")
 
 
-def test_meaningful_index_is_written(tmp_path):
-    write_table(pd.DataFrame({"x": [1.5]}, pd.Index(["a"], name="metric")), tmp_path / "out.tsv")
-    assert read_table(tmp_path / "out.tsv").to_dict("list") == {"metric": ["a"], "x": [1.5]}
-
-
 def test_failed_write_keeps_the_old_file(tmp_path, monkeypatch):
     def fill_the_disk(path, content):
         path.write_text("half")
@@ -164,7 +202,7 @@ def test_failed_write_keeps_the_old_file(tmp_path, monkeypatch):
     (tmp_path / "out.csv").write_text("old")
     monkeypatch.setattr(Path, "write_bytes", fill_the_disk)
     with pytest.raises(InputError, match="no space left"):
-        write_table(FORMULAS, tmp_path / "out.csv")
+        write_table(FORMULAS, tmp_path / "out.csv", force=True)
     assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]
 
 

@@ -1,28 +1,26 @@
 """Columns, groups and pairs, from ordinary DataFrames."""
 
+from functools import partial
+
 import numpy as np
 import pandas as pd
 import pytest
 
 from bayesdiff.errors import InputError
-from bayesdiff.tables import (
-    find_column,
-    find_label,
-    labels,
-    numbers,
-    one_column,
-    paired_columns,
-    paired_rows,
-    two_columns,
-    two_groups_of_rows,
-)
+from bayesdiff.tables.columns import find_column, find_label, labels, numbers
+from bayesdiff.tables.selection import from_long, from_wide
 
+paired_columns, two_columns = (partial(from_wide, paired=paired) for paired in (True, False))
 SCORES = [11, 13, 12, 14, 12, 13, 11, 14]
 
 
 def table(**columns):
     frame = pd.DataFrame(columns)
     return frame.set_axis(frame.index + 2)
+
+
+def written(column):
+    return [None if pd.isna(cell) else cell for cell in column]
 
 
 def test_find_column():
@@ -42,7 +40,7 @@ def test_numbers_and_labels_of_any_dtype(dtype, as_text):
     frame = pd.DataFrame({"X": column.astype("string") if as_text else column})
     expected = pd.Series([1, np.nan, 3], index=column.index, name="X")
     pd.testing.assert_series_equal(numbers(frame, "x"), expected)
-    assert labels(frame, "x").tolist() == ["1", None, "3"]
+    assert written(labels(frame, "x")) == ["1", None, "3"]
 
 
 @pytest.mark.parametrize("cell", [np.inf, "x", True, pd.Timestamp("2024-01-02")])
@@ -52,17 +50,26 @@ def test_numbers_refuses(cell):
 
 
 def test_labels():
-    groups = labels(table(g=["Drug", " drug ", "NA", " ", 1.0, "e\u0301", "É"]), "g")
-    assert groups.tolist() == ["Drug", "Drug", "NA", None, "1", "é", "é"]
-    assert [find_label(groups, each) for each in ("DRUG", 1, "1.0", "01")] == ["Drug", *"111"]
+    frame = table(g=["Drug", " drug ", "NA", " ", 1.0, "e\u0301", "É", "None"])
+    assert written(labels(frame, "g")) == ["Drug", "drug", None, None, "1", "é", "É", "None"]
+    groups = labels(frame, "g", "merge", kept=["NA"])
+    assert written(groups) == ["Drug", "Drug", "NA", None, "1", "é", "é", "None"]
+    assert [find_label(frame, groups, each) for each in ("DRUG", 1, "1.0")] == ["Drug", *"11"]
     with pytest.raises(InputError, match="no group 'x'; use one of 'Drug', 'NA', '1', 'é'"):
-        find_label(groups, "x")
+        find_label(frame, groups, "x")
+
+
+def test_labels_that_differ_only_in_case_are_a_question():
+    frame = table(g=["AA", "Aa", "bb"] * 2, v=[1, 2, 3, 4, 5, 6])
+    choice = {"by": "g", "control": "bb", "treatment": "Aa"}
+    with pytest.raises(InputError, match=r"both 'AA' and 'Aa'.*--labels exact"):
+        from_long(frame, "v", **choice)
+    assert from_long(frame, "v", labels="exact", **choice).x.tolist() == [2, 5]
+    assert from_long(frame, "v", labels="merge", **choice).x.tolist() == [1, 2, 4, 5]
 
 
 def test_wide_tables():
     frame = table(x=[1.5, None, 3.5, 4.5, 6], y=[5.5, 6.5, 7.5, None, None])
-    one = one_column(frame, "X")
-    assert (one.x.name, list(one.x.index), one.y, one.omitted) == ("x", [2, 4, 5, 6], None, 1)
     pairs = paired_columns(frame, "x", "y")
     assert (pairs.x.to_dict(), pairs.y.to_dict()) == ({2: 1.5, 4: 3.5}, {2: 5.5, 4: 7.5})
     assert pairs.omitted == 3
@@ -102,10 +109,6 @@ class TestTwoColumns:
         with pytest.raises(InputError, match="given twice"):
             select(table(x=SCORES), "x", "X")
 
-    def test_empty_column(self, select):
-        with pytest.raises(InputError, match=r"No values are left for .*'y'"):
-            select(table(x=SCORES, y=np.nan), "x", "y")
-
 
 def test_groups_of_rows():
     frame = table(
@@ -113,7 +116,7 @@ def test_groups_of_rows():
         v=[1, 2, 3, 4, None, None, 7],
         n=[10, 20, 30, 1, 1, 1, None],
     )
-    chosen = two_groups_of_rows(frame, "v", by="g", control="B", treatment="a", counts="n")
+    chosen = from_long(frame, "v", by="g", control="B", treatment="a", counts="n", labels="merge")
     assert (chosen.x.name, chosen.x.to_dict()) == ("a", {2: 1, 4: 3})
     assert (chosen.y.name, chosen.y.to_dict()) == ("b", {3: 2})
     assert [each.tolist() for each in chosen.counts] == [[10, 30], [20]]
@@ -132,9 +135,7 @@ def test_groups_of_rows():
 )
 def test_groups_of_rows_refusals(options, message):
     with pytest.raises(InputError, match=message):
-        two_groups_of_rows(
-            table(g=list("abc"), v=SCORES[:3], n=[1, 1.5, 1]), "v", by="g", **options
-        )
+        from_long(table(g=list("abc"), v=SCORES[:3], n=[1, 1.5, 1]), "v", by="g", **options)
 
 
 def test_pairs_are_matched_by_id():
@@ -143,13 +144,15 @@ def test_pairs_are_matched_by_id():
         when=["pre"] * 5 + ["post"] * 4,
         v=[20, 10, 30, 40, 50, 11, 21, None, 51],
     )
-    pairs = paired_rows(frame, "v", by="when", control="pre", id="who")
-    assert (pairs.x.name, list(pairs.x.items())) == ("post", [(8, 21), (7, 11)])
-    assert (pairs.y.name, list(pairs.y.items())) == ("pre", [(2, 20), (3, 10)])
+    pairs = from_long(frame, "v", by="when", control="pre", id="who", labels="merge")
+    assert (pairs.x.name, pairs.x.tolist()) == ("post", [21, 11])
+    assert (pairs.y.name, pairs.y.tolist()) == ("pre", [20, 10])
+    with pytest.raises(InputError, match="both 's1' and 'S1'"):
+        from_long(frame, "v", by="when", control="pre", id="who")
     assert pairs.omitted == 3
 
 
 def test_repeated_id():
     frame = table(who=[1, 1, 1], when=["pre", "post", "pre"], v=[1, 2, 3])
     with pytest.raises(InputError, match="Rows 2 and 4, column 'who': '1' occurs twice in 'pre'"):
-        paired_rows(frame, "v", by="when", control="pre", id="who")
+        from_long(frame, "v", by="when", control="pre", id="who")

@@ -9,6 +9,7 @@ from bayesdiff.analyses.batches import batch
 from bayesdiff.analyses.planning import Design, design
 from bayesdiff.analyses.prior_sensitivity import Sensitivity, sensitivity
 from bayesdiff.comparison import compare
+from bayesdiff.console import spare_the_console
 from bayesdiff.errors import EngineError, EvidenceError, InputError
 from bayesdiff.evidence import BayesFactor, MarginalLikelihood, bayes_factor, model_probabilities
 from bayesdiff.groups import two_groups
@@ -26,7 +27,7 @@ from bayesdiff.ttests import (
 if TYPE_CHECKING:
     from bayesdiff import plot
     from bayesdiff.reporting import report
-    from bayesdiff.tables import read_table
+    from bayesdiff.tables.reading import read_table
 
 __version__ = "0.1.0"
 __all__ = [
@@ -66,7 +67,8 @@ __all__ = [
     "ttest_paired",
     "two_groups",
 ]
-_ON_FIRST_USE = {"report": "reporting", "read_table": "tables"}
+_ON_FIRST_USE = {"report": "reporting", "read_table": "tables.reading"}
+spare_the_console()
 
 
 def __getattr__(name: str) -> Any:

@@ -1,20 +1,22 @@
 """A fit as files for R: the Stan program, its data, the draws, and a script that refits them."""
 
 import os
+import re
 from pathlib import Path
 from string import Template
 
 from bayesdiff.engines.base import shipped, stan_json
 from bayesdiff.engines.stan_csv import chain_text
 from bayesdiff.errors import InputError
-from bayesdiff.files import replacing
+from bayesdiff.files import require_replaceable, write_output
 from bayesdiff.inference import Inference
 
 _MAX_POINTWISE = 2000  # beyond this many distinct values, R gets the compressed data and no LOO
 _SCRIPT = "refit.R"
+_OUR_NAMES = re.compile(r"model\.stan|refit\.R|h(0|1|1_below|1_above)(\.json|-\d+\.csv)")
 
 
-def export(fit: Inference, folder: str | os.PathLike[str]) -> Path:
+def export(fit: Inference, folder: str | os.PathLike[str], force: bool) -> Path:
     model, folder, seed = fit.model, Path(folder), fit.seed % 2**31
     distinct = sum(len(sample.distinct.values) for sample in model.samples)
     pointwise = distinct <= _MAX_POINTWISE and all(sample.observed for sample in model.samples)
@@ -34,14 +36,24 @@ def export(fit: Inference, folder: str | os.PathLike[str]) -> Path:
             files[f"{name}-{chain + 1}.csv"] = chain_text(
                 run.stats | run.params, chain, model.program, seed
             )
-    taken = [name for name in files if (folder / name).exists()]
-    if taken and _SCRIPT not in taken:
-        raise InputError(f"{folder / taken[0]} exists and is not from an export; use a new folder.")
+    earlier = check_folder(folder, force)
     try:
         folder.mkdir(parents=True, exist_ok=True)
         for name, text in files.items():
-            with replacing(folder / name) as draft:
-                draft.write_text(text, encoding="utf-8")
+            write_output(folder / name, text.encode(), force)
+        for path in earlier:
+            if path.name not in files:  # R would read another fit's chains with these
+                path.unlink()
     except OSError as error:
         raise InputError(f"Cannot export to {folder}: {error.strerror}.") from None
     return folder
+
+
+def check_folder(folder: Path, force: bool) -> list[Path]:
+    """The files there that an export replaces or removes, if it may."""
+    if folder.exists() and not folder.is_dir():
+        raise InputError(f"Cannot export to {folder}, which is a file; name a folder.")
+    earlier = sorted(path for path in folder.glob("*") if _OUR_NAMES.fullmatch(path.name))
+    for path in earlier:
+        require_replaceable(path, force)
+    return earlier

@@ -149,9 +149,12 @@ class Result(Posterior):
         """
         return to_arviz(self.fit, pointwise, require_whole("thin", thin, least=1))
 
-    def export(self, folder: str | os.PathLike[str]) -> Path:
-        """Write the Stan program, its data, the draws and an R script that refits them."""
-        return export(self.fit, folder)
+    def export(self, folder: str | os.PathLike[str], *, force: bool = False) -> Path:
+        """Write the Stan program, its data, the draws and an R script that refits them.
+
+        An earlier export there is replaced, but one that has been edited only with `force`.
+        """
+        return export(self.fit, folder, force)
 
     def to_dict(self) -> dict[str, Any]:
         """The result as values that strict JSON can hold; a number that overflows is None."""

@@ -4,6 +4,7 @@ import hashlib
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from datetime import timedelta
 from functools import cached_property
 from numbers import Number
 from typing import Any, NamedTuple
@@ -19,6 +20,7 @@ MAX_OBSERVATIONS = 1e10
 _LARGEST_VALUE = 1e140  # so that sums of squares stay finite
 _ROUNDING = 8 * float(np.finfo(float).eps)
 _MAD_TO_SD = 1.4826
+TRUTH_VALUES = {"true": 1.0, "false": 0.0, "yes": 1.0, "no": 0.0}
 
 
 class Points(NamedTuple):
@@ -189,7 +191,14 @@ def _floats(argument: str, values: Any) -> tuple[Array, float]:
 
         array = np.array(list(values), dtype=object)
         array[pd.isna(array)] = np.nan
+        if all(value != value or str(value).lower() in TRUTH_VALUES for value in array):
+            array = np.array([TRUTH_VALUES.get(str(value).lower(), np.nan) for value in array])
         for position, value in enumerate(array):
+            if isinstance(value, timedelta | np.timedelta64):
+                raise InputError(
+                    f"{argument} holds the duration {value} at position {position}; give all as "
+                    "numbers in one unit, as by dividing by np.timedelta64(1, 's')."
+                )
             if not isinstance(value, Number | np.bool_) or isinstance(value, complex):
                 raise InputError(
                     f"{argument} holds {value!r} at position {position}, which is text or "
@@ -232,6 +241,7 @@ def group(argument: str, values: Any, nan_policy: str, counts: Any = None) -> Sa
     """Check one independent sample."""
     sample = _read(argument, values, nan_policy)
     if counts is not None:
+        _require_matching_counts(argument, values, counts)
         counts, _ = _floats(f"counts of {argument}", counts)
         if len(counts) != len(sample.values):
             raise InputError(
@@ -244,6 +254,21 @@ def group(argument: str, values: Any, nan_policy: str, counts: Any = None) -> Sa
             )
         sample = replace(sample, counts=counts)
     return _complete(sample, _name(argument, sample.label))
+
+
+def _require_matching_counts(argument: str, values: Any, counts: Any) -> None:
+    """Counts go by position, so an index must not say otherwise: as that of `value_counts` may."""
+    if not hasattr(counts, "reindex") or list(counts.index) == list(values):
+        return
+    if hasattr(values, "reindex"):
+        conflict = _in_other_order(values.index, counts.index)
+    else:
+        conflict = not hasattr(counts.index, "step") and set(counts.index) == set(values)
+    if conflict:
+        raise InputError(
+            f"counts of {argument} has an index that matches it with the values in another order; "
+            "reindex it, or pass .to_numpy() to match by position."
+        )
 
 
 def two_samples(x: Any, y: Any, nan_policy: str, counts: Any = None) -> tuple[Sample, Sample]:
@@ -270,8 +295,11 @@ def differences(x: Any, y: Any, nan_policy: str) -> tuple[Sample, tuple[Sample, 
             f"x has {len(first.values)} values and y has {len(second.values)}, but paired samples "
             "need equal lengths; for independent groups use ttest_independent."
         )
-    if all(hasattr(series, "reindex") for series in (x, y)):
-        _require_same_order(x.index, y.index)
+    if all(hasattr(series, "reindex") for series in (x, y)) and _in_other_order(x.index, y.index):
+        raise InputError(
+            "x and y share index labels but in different positions, so the pairs are unclear; "
+            "align them with y.reindex(x.index), or pass .to_numpy() to pair by position."
+        )
     paired = Sample(
         f"{first.label} − {second.label}",
         first.values - second.values,
@@ -283,10 +311,6 @@ def differences(x: Any, y: Any, nan_policy: str) -> tuple[Sample, tuple[Sample, 
     return _complete(paired, f"The difference {paired.label}"), pairs
 
 
-def _require_same_order(x_index: Any, y_index: Any) -> None:
-    # Pairs go by position. Shared labels in other positions mean that pandas would pair otherwise.
-    if not x_index.equals(y_index) and x_index.isin(y_index).any():
-        raise InputError(
-            "x and y share index labels but in different positions, so the pairs are unclear; "
-            "align them with y.reindex(x.index), or pass .to_numpy() to pair by position."
-        )
+def _in_other_order(first: Any, second: Any) -> bool:
+    """Whether pandas would match two indexes otherwise than by position."""
+    return not first.equals(second) and bool(first.isin(second).any())

@@ -5,6 +5,7 @@ import textwrap
 from collections.abc import Iterable, Mapping, Sequence
 
 from bayesdiff.classical import Classical
+from bayesdiff.console import legible
 from bayesdiff.diagnostics import ROUTE_NAMES
 from bayesdiff.evidence import BayesFactor, format_from_log
 from bayesdiff.inference import Inference
@@ -140,7 +141,7 @@ def remarks(notes: Iterable[str], problems: Iterable[str]) -> list[str]:
 def page(*paragraphs: Sequence[str]) -> str:
     """Lines wrapped to a screen, with a blank line between paragraphs."""
     return "\n\n".join(
-        "\n".join(textwrap.fill(line, _WIDTH, subsequent_indent="  ") for line in lines)
+        "\n".join(textwrap.fill(legible(line), _WIDTH, subsequent_indent="  ") for line in lines)
         for lines in paragraphs
         if lines
     )

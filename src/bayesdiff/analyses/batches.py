@@ -6,19 +6,35 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import Executor
 from contextlib import closing
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
 
 from bayesdiff.analyses.averaging import Averaged, ttest_averaged
 from bayesdiff.analyses.dispatch import Task, cores, outcomes
-from bayesdiff.analyses.experiment import Comparison, Experiment
 from bayesdiff.engines import settle
-from bayesdiff.errors import InputError, require_choice, require_whole
+from bayesdiff.errors import (
+    InputError,
+    require_choice,
+    require_flag,
+    require_number,
+    require_probability,
+    require_whole,
+)
 from bayesdiff.fitting import FitOptions
 from bayesdiff.groups import two_groups
+from bayesdiff.hypotheses import Hypotheses
 from bayesdiff.inference import seed_from
+from bayesdiff.models.choice import two_group_model
+from bayesdiff.models.independent import Independent
 from bayesdiff.numerics.multiplicity import adjusted_probabilities
 from bayesdiff.progress import track
+from bayesdiff.samples import two_samples
 from bayesdiff.ttests import ttest_independent, ttest_paired
+
+if TYPE_CHECKING:
+    from bayesdiff.analyses.experiment import Comparison, Experiment
+    from bayesdiff.tables.selection import Selection
 
 TESTS: dict[str, Callable[..., Any]] = {
     "two_groups": two_groups,
@@ -62,7 +78,7 @@ def batch(
     workers: int | None = None,
     rng: Any = None,
     progress: bool | None = None,
-    read: Callable[[Any, str], Any] | None = None,
+    labels: str | None = None,
     **options: Any,
 ) -> Any:
     """Compare each arm with the control, on each metric, within each segment.
@@ -79,7 +95,8 @@ def batch(
         executor: Where to run, such as Dask's `Client.get_executor()`. By default, `workers` local
             processes, one for each core.
         rng: With a comparison's metric, segment and arm, this alone sets its seed.
-        read: Gets a metric's numbers from some rows, as `read(rows, metric)`.
+        labels: For labels that differ only in letter case: "exact" keeps them apart, and "merge"
+            joins them. By default they are refused.
         **options: Passed to the test.
 
     Returns:
@@ -89,14 +106,17 @@ def batch(
     """
     import pandas as pd
 
-    frame = frame.to_pandas() if hasattr(frame, "to_pandas") else pd.DataFrame(frame)
+    from bayesdiff.analyses.experiment import Experiment
+
+    if not isinstance(frame, pd.DataFrame):
+        frame = frame.to_pandas() if hasattr(frame, "to_pandas") else pd.DataFrame(frame)
     metrics, segments = (
         [*dict.fromkeys([n] if isinstance(n, str) else n)] for n in (metrics, segments)
     )
     options = _checked_options(test, id, options)
-    if clash := {*segments} & {"metric", "arm", "control", by, *_COLUMNS}:
+    table = Experiment(frame, metrics, by, control, segments, id, labels)
+    if clash := {*table.segment_names} & {"metric", "arm", "control", by, *_COLUMNS}:
         raise InputError(f"A segment cannot be the column {clash.pop()!r}; rename it.")
-    table = Experiment(frame, metrics, by, control, segments, id, read)
     seed, comparisons = seed_from(rng), table.comparisons()
     workers = cores() if workers is None else require_whole("workers", workers, least=1)
     if len(comparisons) < _WORTH_PROCESSES:
@@ -116,10 +136,12 @@ def batch(
         about["interrupted"] = True
         message = f"Interrupted after {len(rows)} of {len(comparisons)} comparisons."
         warnings.warn(message, stacklevel=2)
-    return _tidy(segments, comparisons, rows, about)
+    return _tidy(table.segment_names, comparisons, rows, about)
 
 
-def _task(table: Experiment, comparison: Comparison, test: str, options: dict[str, Any]) -> Task:
+def _task(
+    table: "Experiment", comparison: "Comparison", test: str, options: dict[str, Any]
+) -> Task:
     try:
         return partial(_row, test, table.samples(comparison), options)
     except InputError as error:
@@ -134,15 +156,33 @@ def _checked_options(test: str, id: str | None, options: dict[str, Any]) -> dict
         raise InputError(f"{unknown[0]} is not an option of test={test!r} in a batch.")
     if (test == "paired" or bool(options.get("paired"))) != (id is not None):
         raise InputError("id names the column that matches pairs; give it for paired tests only.")
+    _check_model_options(test, options)
     sampling = {k: options.get(k) for k in ("engine", "draws", "warmup", "chains", "target_accept")}
     return (
         {"nan_policy": "omit"} | options | {"engine": settle(**sampling).engine, "progress": False}
     )
 
 
-def _row(test: str, columns: list[Any], options: dict[str, Any]) -> dict[str, Any]:
+def _check_model_options(test: str, options: dict[str, Any]) -> None:
+    """Build the model of data that suit every family, so that only an option can fail."""
+    given = {name: p.default for name, p in inspect.signature(TESTS[test]).parameters.items()}
+    given |= options
+    require_probability("ci_prob", given.get("ci_prob", 0.95))
+    floor = 0 if given.get("lower") is None else max(require_number("lower", given["lower"]), 0)
+    x, y = floor + (floor + 1) * np.array([[1, 2, 4], [2, 3, 5]])
+    pair = two_samples(x, y, given["nan_policy"])
+    if test == "two_groups":
+        names = ("family", "expected_diff", "lower", "priors")
+        two_group_model(pair, *(given[name] for name in names)).describe_priors()
+    else:
+        tested = Hypotheses.of(given["prior"], given["alternative"], given["null"])
+        equal_var = require_flag("equal_var", given.get("equal_var", False))
+        Independent(pair, given.get("family", "normal"), tested, given["sigma_prior"], equal_var)
+
+
+def _row(test: str, pair: "Selection", options: dict[str, Any]) -> dict[str, Any]:
     try:
-        outcome = TESTS[test](*columns, **options)
+        outcome = TESTS[test](pair.x, pair.y, **options)
     except Exception as error:
         return {"seed": options["rng"], "problems": str(error) or repr(error)}
     averaged = isinstance(outcome, Averaged)
@@ -150,7 +190,7 @@ def _row(test: str, columns: list[Any], options: dict[str, Any]) -> dict[str, An
     posterior = outcome.given_effect if averaged else outcome
     factor = outcome.bayes_factor if averaged else outcome.fit.bayes_factor
     difference, samples = posterior.table()["mean_diff"], result.fit.model.samples
-    row = {"n_x": samples[0].n, "n_y": samples[-1].n, "omitted": result.omitted}
+    row = {"n_x": samples[0].n, "n_y": samples[-1].n, "omitted": result.omitted + pair.omitted}
     row |= {"estimate": difference["mean"], "prob_positive": posterior.probability(above=0)}
     row |= {name: difference[name] for name in ("sd", "hdi_low", "hdi_high")}
     if factor:
@@ -165,7 +205,7 @@ def _row(test: str, columns: list[Any], options: dict[str, Any]) -> dict[str, An
 
 def _tidy(
     segments: list[str],
-    comparisons: list[Comparison],
+    comparisons: list["Comparison"],
     rows: dict[int, dict[str, Any]],
     about: dict[str, Any],
 ) -> Any:

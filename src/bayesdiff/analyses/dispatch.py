@@ -59,7 +59,8 @@ def _windowed(tasks: Iterator[tuple[int, Task]], executor: Executor, window: int
                     yield key, error
             if not pending:
                 return
-            for future in wait(pending, return_when=FIRST_COMPLETED).done:
+            # On Windows, Ctrl-C cannot end a wait that has no timeout.
+            for future in wait(pending, 0.2, FIRST_COMPLETED).done:
                 try:
                     outcome = future.result()
                 except Exception as error:

@@ -2,21 +2,30 @@
 
 import hashlib
 import json
-from collections.abc import Callable
+from functools import lru_cache, partial
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from bayesdiff.errors import InputError
+from bayesdiff.tables import columns
+from bayesdiff.tables.numerals import MISSING_LABELS
+from bayesdiff.tables.selection import Selection, paired_by_id
+from bayesdiff.tables.wording import listed, quoted
 
 MAX_COMPARISONS = 100_000
+_NO_ARM = -1
 
 
 class Comparison(NamedTuple):
+    """`cells` holds the numbers of its segment and its arm."""
+
     metric: Any
     segment: tuple[Any, ...]
     arm: Any
     control: Any
+    cells: tuple[int, int]
 
     def seed(self, batch_seed: int) -> int:
         """It depends on what is compared, and never on the order or the worker."""
@@ -29,60 +38,68 @@ class Experiment:
 
     def __init__(
         self,
-        frame: Any,
+        frame: pd.DataFrame,
         metrics: list[str],
         by: str,
         control: Any,
         segments: list[str],
         id: str | None,
-        read: Callable[[Any, str], Any] | None,
+        spelling: str | None,
     ) -> None:
-        self.frame, self.metrics, self.control = frame, metrics, control
-        self.id, self.read = id, read or (lambda rows, metric: rows[metric])
         if not metrics:
             raise InputError("metrics is empty; name the columns to compare.")
-        for name in [*metrics, by, *segments, *([id] if id else [])]:
-            if list(frame.columns).count(name) != 1:
-                known = ", ".join(map(repr, frame.columns))
-                raise InputError(f"The table needs one column {name!r}; its columns are {known}.")
+        self.frame, self.metrics = frame, [columns.find_column(frame, name) for name in metrics]
+        self._parsed = lru_cache(maxsize=1)(partial(columns.parse_column, frame))
+        arms = columns.labels(frame, by, spelling, kept=[control])
         # A missing segment is a segment of its own, but a row with no arm belongs nowhere.
-        grouped = frame.groupby([*segments, by], dropna=False, observed=True, sort=False)
-        cells, keys = grouped.ngroup().to_numpy(), frame[[*segments, by]]
-        self.rows: dict[tuple[Any, ...], Any] = {}
-        for rows in np.split(np.argsort(cells, kind="stable"), np.bincount(cells).cumsum()[:-1]):
-            labels = keys.iloc[rows[:1]].astype(object)
-            for key in labels.where(labels.notna(), None).itertuples(index=False, name=None):
-                self.rows[key] = rows
-        self.arms = sorted({key[-1] for key in self.rows} - {None}, key=str)
-        if control not in self.arms or len(self.arms) < 2:
-            raise InputError(
-                f"control is {control!r}; give one of two or more arms of {by!r}, "
-                f"which has {', '.join(map(repr, self.arms[:20]))}."
-            )
+        parts = [columns.labels(frame, name, spelling, kept=MISSING_LABELS) for name in segments]
+        for labels in [arms, *parts] if spelling is None else []:
+            columns.refuse_twins(labels, labels.cat.categories)
+        names = list(arms.cat.categories)
+        if len(names) < 2:
+            raise InputError(f"{quoted(by)} needs two or more arms, but has {listed(names)}.")
+        self.control = names.index(columns.find_label(frame, arms, control))
+        self.ids = None if id is None else columns.ids(frame, id, spelling)
+
+        segment = np.zeros(len(frame), dtype=int)
+        for labels in parts:
+            segment = pd.factorize(segment * (len(frame) + 1) + labels.cat.codes.to_numpy())[0]
+        if (count := len(metrics) * (segment.max() + 1) * (len(names) - 1)) > MAX_COMPARISONS:
+            raise InputError(f"That is {count:,} comparisons; the limit is {MAX_COMPARISONS:,}.")
+        codes = arms.cat.codes.to_numpy()
+        self.rows = pd.Series(codes).groupby([segment, codes]).indices
+        self.arms = self._shown(arms, codes)
+        shown = [self._shown(labels, segment) for labels in parts]
+        self.segments = list(zip(*shown, strict=True)) or [()]
+        self.segment_names = [labels.name for labels in parts]
+
+    def _shown(self, labels: pd.Series, codes: np.ndarray) -> list[Any]:
+        """The label of each code's first row. Numbers and dates stay so, to be filtered by."""
+        distinct, first = np.unique(codes, return_index=True)
+        cells = self.frame[labels.name].iloc[first[distinct >= 0]].convert_dtypes()
+        is_named = self.frame.attrs.get(columns.VALUE_LABELS, {}).get(labels.name)
+        if is_named or isinstance(cells.dtype, pd.StringDtype):
+            cells = labels.iloc[first[distinct >= 0]]
+        return [None if pd.isna(cell) else cell for cell in cells.tolist()]
 
     def comparisons(self) -> list[Comparison]:
-        segments = list(dict.fromkeys(key[:-1] for key in self.rows))
-        arms = [arm for arm in self.arms if arm != self.control]
-        if (count := len(self.metrics) * len(segments) * len(arms)) > MAX_COMPARISONS:
-            raise InputError(f"That is {count:,} comparisons; the limit is {MAX_COMPARISONS:,}.")
+        others = sorted({*range(len(self.arms))} - {self.control}, key=lambda a: str(self.arms[a]))
         return [
-            Comparison(m, s, arm, self.control)
-            for m in self.metrics
-            for s in segments
-            for arm in arms
+            Comparison(metric, segment, self.arms[arm], self.arms[self.control], (number, arm))
+            for metric in self.metrics
+            for number, segment in enumerate(self.segments)
+            for arm in others
         ]
 
-    def samples(self, comparison: Comparison) -> list[Any]:
+    def samples(self, comparison: Comparison) -> Selection:
         """Only the values that this comparison needs."""
-        metric, columns = comparison.metric, []
-        for arm in (comparison.arm, self.control):
-            rows = self.rows.get((*comparison.segment, arm), [])
-            values = self.read(self.frame[metric].iloc[rows].to_frame(), metric).rename(str(arm))
-            if self.id is None:
-                columns.append(values.reset_index(drop=True))
-                continue
-            ids = self.frame[self.id].iloc[rows]
-            if ids.isna().any() or ids.duplicated().any():
-                raise InputError(f"{self.id!r} is empty or repeated within the arm {arm!r}.")
-            columns.append(values.set_axis(ids))
-        return columns if self.id is None else list(columns[0].align(columns[1]))
+        metric, (segment, treatment) = comparison.metric, comparison.cells
+        arms = treatment, self.control, _NO_ARM
+        *rows, without_arm = (self.rows.get((segment, arm), np.arange(0)) for arm in arms)
+        x, y = (
+            columns.numbers(self.frame, metric, own, self._parsed(metric)).rename(str(name))
+            for own, name in zip(rows, (comparison.arm, comparison.control), strict=True)
+        )
+        if self.ids is not None:
+            return paired_by_id(x, y, *(self.ids.iloc[own] for own in rows))
+        return Selection(x.reset_index(drop=True), y.reset_index(drop=True), len(without_arm))

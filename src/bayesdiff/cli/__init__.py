@@ -1,12 +1,12 @@
 """The command line: flags and files in, the public API called, text or JSON out."""
 
-import io
 import sys
 import warnings
 from collections.abc import Sequence
 
 from bayesdiff.cli import commands
 from bayesdiff.cli.arguments import parser
+from bayesdiff.console import spare_the_console
 from bayesdiff.errors import EngineError, EvidenceError, InputError
 
 INTERRUPTED = 130
@@ -14,8 +14,7 @@ INTERRUPTED = 130
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Exit with 0; 2 for bad input; 1 if the engine or the evidence fails; 130 on Ctrl-C."""
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="replace")  # a legacy console has no minus sign
+    spare_the_console()
     try:
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *_: _complain(message)

@@ -36,6 +36,18 @@ class _Parser(argparse.ArgumentParser):
         raise InputError(f"{message}; see '{self.prog} --help'.")
 
 
+class _SkipRows(argparse.Action):
+    def __call__(self, parser: Any, namespace: Any, values: Any, flag: Any = None) -> None:
+        ranges = [re.fullmatch(r"(\d{1,9})-(\d{1,9})", value) for value in values]
+        spans = [range(int(each[1]), int(each[2]) + 1) for each in ranges if each]
+        if len(values) == 1 and values[0].isdecimal():
+            namespace.skip_rows = int(values[0])
+        elif all(ranges) and all(0 < len(span) <= 1_000_000 for span in spans):
+            namespace.skip_rows = [row for span in spans for row in span]
+        else:
+            parser.error(f"{flag} takes one number, or ranges such as 2-3 of up to a million rows")
+
+
 def _prior(text: str) -> priors.Prior:
     try:
         name, _, numbers = text.strip().removesuffix(")").partition("(")
@@ -63,12 +75,22 @@ def _effect(text: str) -> float | priors.Prior:
 
 def _add_file(command: argparse.ArgumentParser) -> None:
     command.add_argument(
-        "file", metavar="FILE", help="CSV, TSV, xlsx, Parquet or .sav; - for stdin"
+        "file", metavar="FILE", help="CSV, TSV, xlsx, xls, ods, Parquet, .sav or .dta; - for stdin"
     )
     group = command.add_argument_group("reading the file")
     group.add_argument("--sheet", help="a workbook's sheet, by name or number")
     group.add_argument("--encoding", help="the text's encoding, if the guess is wrong")
     group.add_argument("--decimal", choices=(".", ","), metavar="MARK", help="'.' or ','")
+    group.add_argument("--missing", nargs="*", metavar="CODE", help="codes for no value, like 999")
+    group.add_argument(
+        "--skip-rows",
+        nargs="+",
+        action=_SkipRows,
+        metavar="ROWS",
+        help="N: the first N rows, above the names; or ranges to leave out: 2-3 41-41",
+    )
+    group.add_argument("--keep-all-rows", **_SWITCH, help="no row is a total or a mean")
+    group.add_argument("--labels", choices=("exact", "merge"), help="those alike but for case")
 
 
 def _add_columns(command: argparse.ArgumentParser, *, paired: bool) -> None:
@@ -118,6 +140,7 @@ def _add_output(command: argparse.ArgumentParser, *, posterior: bool = False) ->
     group = command.add_argument_group("output")
     group.add_argument("--json", **_SWITCH, help="print JSON instead of text")
     group.add_argument("--report", metavar="FILE", help="also write a page of HTML")
+    group.add_argument("--force", **_SWITCH, help="overwrite files that are not our own output")
     if posterior:
         group.add_argument("--export", metavar="FOLDER", help="also write the fit for R")
         group.add_argument("--ci-prob", type=float, metavar="P", help="of the intervals: 0.95")

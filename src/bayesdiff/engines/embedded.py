@@ -5,6 +5,8 @@ import json
 import os
 import re
 import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -16,6 +18,7 @@ from bayesdiff.engines.density import Density
 from bayesdiff.errors import EngineError, InputError
 
 _translating = threading.Lock()  # stanc keeps global state
+_loading = threading.Lock()
 
 
 def _stanli() -> Any:
@@ -39,8 +42,13 @@ def check_syntax(path: Path) -> None:
         with _translating:
             _stanli().stan_to_mir(source, include_paths=[path.parent])
     except RuntimeError as error:
-        if re.match(r"\s*(Syntax|Semantic) error", str(error)):
-            raise InputError(str(error).replace("'string'", f"'{path}'").strip()) from None
+        # On Windows stanc is a process, which says so first and reads a temporary copy.
+        if not (found := re.search(r"(Syntax|Semantic) error.*", str(error), re.DOTALL)):
+            raise EngineError(f"Stan's compiler failed on {path}: {error}") from None
+        own_name = re.sub(
+            r"'(string|[^'\n]*model\.stan)'", lambda _: f"'{path}'", found[0], count=1
+        )
+        raise InputError(own_name.strip()) from None
 
 
 def drops_constants(model: Any) -> bool | None:
@@ -52,12 +60,26 @@ def drops_constants(model: Any) -> bool | None:
     return re.search(rb"_lp[dm]f\x01|_lup[dm]f", base64.b64decode(encoded)) is not None
 
 
+@contextmanager
+def _without_tbb() -> Iterator[None]:
+    """On Windows BridgeStan would download its source for a DLL that only its own builds need."""
+    from bridgestan import compile
+
+    with _loading:
+        was_set, compile.WINDOWS_PATH_SET = compile.WINDOWS_PATH_SET, True
+        try:
+            yield
+        finally:
+            compile.WINDOWS_PATH_SET = was_set
+
+
 def density(program: Program, data: str) -> Density:
     try:
-        # Stan's print callback would enter Python from threads that are sampling.
-        model = _stanli().bridgestan_model(
-            mir=_translate(program.source), data=data, capture_stan_prints=False
-        )
+        with _without_tbb():
+            # Stan's print callback would enter Python from threads that are sampling.
+            model = _stanli().bridgestan_model(
+                mir=_translate(program.source), data=data, capture_stan_prints=False
+            )
     except RuntimeError as error:
         raise EngineError(f"The embedded engine cannot build {program.name}: {error}") from None
     # It has only propto=True, which drops nothing from a program written with `target +=`.

@@ -14,7 +14,7 @@ from typing import Any
 
 from bayesdiff.engines.base import Program
 from bayesdiff.errors import EngineError
-from bayesdiff.files import replacing
+from bayesdiff.files import cache_folder, replacing
 
 # Run in a process of its own, because CmdStanPy changes the working directory as it compiles.
 _BUILD = """
@@ -54,11 +54,10 @@ def built(
 ) -> Path:
     """The cached build of a program, made by the (module, function) `builder` if there is none."""
     import filelock
-    import platformdirs
 
     flags = [os.environ.get(name) for name in ("CXX", "CXXFLAGS", "LDFLAGS")]
     identity = json.dumps([program.source, builder, options, toolchain, flags])
-    cache = Path(os.environ.get("BAYESDIFF_CACHE") or platformdirs.user_cache_path("bayesdiff"))
+    cache = cache_folder()
     target = cache / f"model_{hashlib.sha256(identity.encode()).hexdigest()[:24]}{suffix}"
     if target.exists():
         return target
@@ -85,7 +84,9 @@ def _build(
     source.write_text(program.source, encoding="utf-8")
     command = [sys.executable, "-P", "-c", _BUILD, *builder, str(source), json.dumps(options)]
     # Not subprocess.run, which on Ctrl-C would kill this child alone and orphan the compiler.
-    process = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
+    process = subprocess.Popen(
+        command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True, errors="replace"
+    )
     output, errors = process.communicate()
     if process.returncode:
         ending = "\n".join(errors.splitlines()[-25:])

@@ -68,7 +68,7 @@ def comparisons(difference: Array, mu_y: Array, sigma_x: Array, sigma_y: Array) 
     """Takes the difference rather than mu_x, as a model may know it to more digits."""
     return {
         "mean_diff": difference,
-        "relative_mean_diff": difference / mu_y,
+        "relative_mean_diff": difference / np.abs(mu_y),
         "sigma_diff": sigma_x - sigma_y,
         "effect_size": difference / np.hypot(sigma_x, sigma_y) * np.sqrt(2),
         "mu_x": mu_y + difference,

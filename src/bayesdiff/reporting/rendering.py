@@ -9,7 +9,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from bayesdiff.decisions import Decision
 from bayesdiff.errors import InputError
-from bayesdiff.files import replacing
+from bayesdiff.files import write_output
 from bayesdiff.reporting import summary
 from bayesdiff.result import Result
 
@@ -32,7 +32,13 @@ def notebook_html(result: Result) -> str:
     return _templates().get_template("notebook.html").render(page=summary.in_brief(result))
 
 
-def report(result: Any, path: str | os.PathLike[str], *, decision: Decision | None = None) -> Path:
+def report(
+    result: Any,
+    path: str | os.PathLike[str],
+    *,
+    decision: Decision | None = None,
+    force: bool = False,
+) -> Path:
     """Write one self-contained HTML page, which works offline and prints well.
 
     A run that fails leaves an existing file as it was.
@@ -42,24 +48,18 @@ def report(result: Any, path: str | os.PathLike[str], *, decision: Decision | No
             `bayesdiff.batch`.
         decision: What `result.decide` returned, to show with the estimates. Its ROPE is also
             drawn on the posterior.
+        force: Overwrite a file that is not an untouched output of bayesdiff.
 
     Returns:
         The path that was written.
 
     Raises:
-        InputError: If `result` is none of these, or the path cannot be written.
+        InputError: If `result` is none of these, or the path is taken or cannot be written.
     """
     from bayesdiff.reporting.pages import page_of  # imports matplotlib, which notebooks are spared
 
-    if not isinstance(path, str | os.PathLike) or Path(path).is_dir():
+    if not isinstance(path, str | os.PathLike):
         raise InputError(f"path is {path!r}; give the name of a file, such as 'report.html'.")
     html = _templates().get_template("report.html").render(page=page_of(result, decision))
-    try:
-        with replacing(path) as draft:
-            draft.write_text(html, encoding="utf-8", errors="replace")
-    except OSError as error:
-        raise InputError(
-            f"Cannot write the report to {str(path)!r}: {str(error.strerror).lower()}; "
-            "choose another path."
-        ) from None
+    write_output(Path(path), html.encode(errors="replace"), force)
     return Path(path)

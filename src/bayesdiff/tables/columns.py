@@ -1,18 +1,22 @@
 """One column of any DataFrame, as numbers or as group labels."""
 
-import re
-from collections.abc import Hashable
+from collections.abc import Collection, Hashable
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from bayesdiff.errors import InputError
-from bayesdiff.tables.cells import NOTATION, VALUE_LABELS
-from bayesdiff.tables.numerals import Notation, Parsed, is_number, parse
+from bayesdiff.errors import InputError, require_choice
+from bayesdiff.tables.numerals import MISSING_LABELS, Notation, Parsed, is_number, parse
 from bayesdiff.tables.wording import as_text, listed, quoted, spelling_key
 
+# Keys of DataFrame.attrs. The values are plain, because pandas saves them as JSON.
+NOTATION, VALUE_LABELS = "bayesdiff_notation", "bayesdiff_value_labels"
+SUMMARY_ROWS = "bayesdiff_summary_rows"
+_USUAL_CODES = [sign * (10**digits - 1) for digits in range(1, 7) for sign in (1, -1)][1:]
 
-def find_column(frame: pd.DataFrame, name: str) -> str:
+
+def find_column(frame: pd.DataFrame, name: Hashable) -> str:
     """The column's real name: an exact match, else one that ignores case and stray spaces."""
     matches = [real for real in frame.columns if real == name] or [
         real for real in frame.columns if spelling_key(real) == spelling_key(name)
@@ -24,63 +28,130 @@ def find_column(frame: pd.DataFrame, name: str) -> str:
     return matches[0]
 
 
+def _notation(frame: pd.DataFrame) -> Notation:
+    return Notation(**frame.attrs.get(NOTATION, {"missing": []}))
+
+
 def parse_column(frame: pd.DataFrame, real_name: Hashable) -> Parsed:
-    return parse(frame[real_name], Notation(**frame.attrs.get(NOTATION, {})))
+    return parse(frame[real_name], _notation(frame))
 
 
 def cell_error(column: pd.Series, wrong: np.ndarray, complaint: str) -> InputError:
     """Names the first wrong cell."""
     first = int(np.argmax(wrong))
     place = f"Row {as_text(column.index[first])}, column {quoted(column.name)}"
-    return InputError(f"{place}: {quoted(column.iloc[first])} {complaint}.")
+    return InputError(f"{place}: {quoted(as_text(column.iloc[first]))} {complaint}.")
 
 
-def numbers(frame: pd.DataFrame, name: str) -> pd.Series:
-    """The column as floats, NaN where empty or ``NA``. Any other non-number is an InputError."""
+def numbers(
+    frame: pd.DataFrame,
+    name: str,
+    rows: Any = slice(None),
+    parsed: Parsed | None = None,
+    *,
+    may_be_coded: bool = True,
+) -> pd.Series:
+    """These rows of the column as floats, NaN where missing. Only their cells can fail it."""
     name = find_column(frame, name)
-    parsed = parse_column(frame, name)
-    if parsed.unreadable.any():
-        first = int(np.argmax(parsed.unreadable))
-        cell = frame[name].iloc[first]
-        if parsed.ambiguous[first]:
+    cells = frame[name].iloc[rows]
+    values, unreadable, ambiguous = (each[rows] for each in parsed or parse_column(frame, name))
+    if unreadable.any():
+        first = int(np.argmax(unreadable))
+        complaint = "is not a finite number; correct it, or name it with missing= (--missing)"
+        if ambiguous[first]:
             complaint = (
                 "is ambiguous, as its mark may be decimal or thousands; "
                 "name the decimal mark with decimal='.' or ',' (--decimal)"
             )
-        elif isinstance(cell, str) and is_number(cell) and np.isnan(parsed.values[first]):
+        elif is_number(cells.iloc[first]) and np.isnan(values[first]):
+            complaint = "has another decimal mark or unit than the rest; write them alike"
+        raise cell_error(cells, unreadable, complaint)
+    column = pd.Series(values, index=cells.index, name=name, copy=False)
+    if frame.attrs.get(SUMMARY_ROWS):
+        refuse_summary_rows(frame, column.dropna().index)
+    if may_be_coded and _notation(frame).missing is None and (error := suspect_code(column)):
+        raise error
+    return column
+
+
+def refuse_summary_rows(frame: pd.DataFrame, used: pd.Index) -> None:
+    if len(rows := used.intersection(frame.attrs[SUMMARY_ROWS])):
+        first, shown = frame.loc[rows[0]].dropna().iloc[0], frame.attrs[SUMMARY_ROWS][:24]
+        flag = " ".join(f"{row}-{row}" for row in shown)
+        raise InputError(
+            f"Row {rows[0]}, starting {quoted(as_text(first))}, is a total, mean or spread of the "
+            f"rows beside it. Delete the summary rows, or pass skip_rows={shown} (--skip-rows "
+            f"{flag}); if it is an observation, pass keep_all_rows=True (--keep-all-rows)."
+        )
+
+
+def suspect_code(column: pd.Series) -> InputError | None:
+    """A complaint about a value such as 999 or −9 that lies far from all the rest."""
+    values = column.to_numpy()
+    ends = np.fmin.reduce(values, initial=0), np.fmax.reduce(values, initial=0)
+    for code in set(ends) & set(_USUAL_CODES):
+        rest = np.unique(values[np.abs(values - code) > 0])
+        if len(rest) > 2 and (code < 0 <= rest[0] or np.abs(rest - code).min() > 3 * np.ptp(rest)):
             complaint = (
-                "has another decimal mark than the rest; correct it, or check decimal= (--decimal)"
+                f"looks like a code for a missing value, as the rest run from {rest[0]:g} to "
+                f"{rest[-1]:g}; pass missing=[{code:g}] (--missing {code:g}), or if it is real, "
+                "missing=[] (--missing alone)"
             )
-        else:
-            complaint = "is not a finite number; correct the cell or leave it empty"
-        raise cell_error(frame[name], parsed.unreadable, complaint)
-    return pd.Series(parsed.values, index=frame.index, name=name)
+            return cell_error(column, values == code, complaint)
+    return None
 
 
-def labels(frame: pd.DataFrame, name: str) -> pd.Series:
-    """The column as text, missing where empty. Spellings of one label all become the first."""
+def labels(
+    frame: pd.DataFrame, name: str, spelling: str | None = None, kept: Collection[object] = ()
+) -> pd.Series:
+    """The column as categories of text. Those `kept` are labels even if they spell "missing"."""
+    require_choice("labels", spelling or "exact", ("exact", "merge"))
     name = find_column(frame, name)
     value_labels = frame.attrs.get(VALUE_LABELS, {}).get(name, {})
+    missing = {*MISSING_LABELS, *(_notation(frame).missing or ())} - set(map(as_text, kept))
     codes, distinct = pd.factorize(frame[name])
-    texts = [value_labels.get(text) or text for text in map(as_text, distinct)]
-    first_spelling: dict[str, str] = {}
-    merged = [first_spelling.setdefault(spelling_key(text), text) or None for text in texts]
+    texts = [value_labels.get(text, text) for text in map(as_text, distinct)]
+    known = [text if text and text not in missing else None for text in texts]
+    if spelling == "merge":
+        first: dict[str, str] = {}
+        known = [text and first.setdefault(spelling_key(text), text) for text in known]
     # An empty cell has the code -1, which picks the final None.
-    cells = np.array([*merged, None], dtype=object)[codes]
-    return pd.Series(cells, index=frame.index, name=name, dtype=object)
+    merged, categories = pd.factorize(np.array([*known, None], dtype=object))
+    return pd.Series(pd.Categorical.from_codes(merged[codes], categories), frame.index, name=name)
 
 
-def find_label(labels: pd.Series, wanted: object) -> str:
-    """The group's real label, ignoring case and stray spaces."""
-    groups = list(labels.dropna().unique())
-    by_key = {spelling_key(group): group for group in groups}
-    key = spelling_key(wanted)
-    # A column of codes such as 01 or 0.50 was read as numbers.
-    if key not in by_key and re.fullmatch(r"[+-]?[0-9]+([.,][0-9]+)?", key):
-        key = as_text(float(key.replace(",", ".")))
-    if key not in by_key:
+def ids(frame: pd.DataFrame, name: str, spelling: str | None) -> pd.Series:
+    """As `labels`, but a code for a missing value may well be someone's number."""
+    found = labels(frame, name, spelling, kept=_notation(frame).missing or ())
+    refuse_twins(found, () if spelling else found.cat.categories)
+    return found
+
+
+def refuse_twins(labels: pd.Series, used: Collection[str]) -> None:
+    """Control and control may be a slip, but AA and Aa are two genotypes."""
+    first: dict[str, str] = {}
+    for label in labels.cat.categories:
+        twin = first.setdefault(spelling_key(label), label)
+        if twin != label and (twin in used or label in used):
+            raise InputError(
+                f"Column {quoted(labels.name)} has both {quoted(twin)} and {quoted(label)}; pass "
+                "labels='exact' (--labels exact) if they differ, or 'merge' if they are the same."
+            )
+
+
+def find_label(frame: pd.DataFrame, labels: pd.Series, wanted: object) -> str:
+    """The group's real label: an exact match, else one that ignores case, else by its code."""
+    groups, text = list(labels.cat.categories), as_text(wanted)
+    matches = [group for group in groups if group == text] or [
+        group for group in groups if spelling_key(group) == spelling_key(text)
+    ]
+    column = frame[labels.name]
+    if not matches and column.dtype.kind in "fiub":  # a stored number has no one spelling
+        code = pd.to_numeric(wanted, errors="coerce")
+        matches = list(labels[(column == code).to_numpy(bool, na_value=False)].dropna().unique())
+    if len(matches) != 1:
         raise InputError(
             f"Column {quoted(labels.name)} has no group {quoted(wanted)}; "
             f"use one of {listed(groups)}."
         )
-    return by_key[key]
+    return matches[0]

@@ -1,16 +1,27 @@
 """Open a file and hand it to the reader for its format."""
 
+import gzip
+import io
 import os
 import sys
+import warnings
+import zlib
+from collections.abc import Sequence
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from bayesdiff.errors import InputError, require_choice
+from bayesdiff.tables.columns import refuse_summary_rows, suspect_code
+from bayesdiff.tables.conversion import build_table
 from bayesdiff.tables.delimited import read_delimited
+from bayesdiff.tables.layout import Grid, SkipRows
 from bayesdiff.tables.limits import require_size
-from bayesdiff.tables.typed_files import read_parquet, read_spss
+from bayesdiff.tables.numerals import Notation
+from bayesdiff.tables.typed_files import read_parquet, read_spss, read_stata
+from bayesdiff.tables.wording import as_text
 from bayesdiff.tables.workbook import read_workbook
 
 _ZIP, _GZIP, _OLD_OFFICE = b"PK\x03\x04", b"\x1f\x8b", b"\xd0\xcf\x11\xe0"
@@ -23,50 +34,75 @@ def read_table(
     sheet: str | int | None = None,
     encoding: str | None = None,
     decimal: str | None = None,
+    missing: Sequence[str | float] | None = None,
+    skip_rows: int | Sequence[int] | None = None,
+    text: Sequence[str] = (),
+    keep_all_rows: bool = False,
 ) -> pd.DataFrame:
-    """Read a CSV, TSV, xlsx, Parquet or SPSS file; ``"-"`` reads standard input.
+    """Read a CSV, TSV, workbook, Parquet, SPSS or Stata file; `"-"` reads standard input.
 
-    The index is the row number in the file. Columns whose cells are all numbers or empty are
-    float. The others stay text, as does one whose decimal mark the file leaves open (``1,234``).
+    The index is the row number in the file. Columns whose cells are all numbers or missing are
+    float. The others stay text, as does one whose decimal mark the file leaves open (`1,234`).
 
     Args:
         source: The file's path.
         sheet: A sheet's name, or its number from 1. Needed if several sheets have content.
         encoding: Overrides the detected text encoding.
-        decimal: ``"."`` or ``","``: the decimal mark of numbers that are written as text.
+        decimal: "." or ",": the decimal mark of numbers that are written as text.
+        missing: Further codes for a missing value, such as 999.
+        skip_rows: How many rows stand above the column names, or a list of rows to leave out.
+        text: Columns of labels or ids, to keep as they are written.
+        keep_all_rows: Take every row for data, even one that is a total or mean of others.
 
     Raises:
-        InputError: The file is missing, damaged, too large, or not one table under a header.
+        InputError: The file is missing, damaged or too large, or is not one table of observations.
     """
-    if decimal is not None:
+    how = {"sheet": sheet, "encoding": encoding, "decimal": decimal, "skip_rows": skip_rows}
+    frame = load_table(source, missing, text, keep_all_rows, **how)
+    refuse_summary_rows(frame, frame.index)
+    for name in frame.select_dtypes(float) if missing is None else ():
+        if error := suspect_code(frame[name]):
+            warnings.warn(str(error), stacklevel=2)
+    return frame
+
+
+def load_table(
+    source: Any, missing: Any = None, text: Any = (), keep_all_rows: bool = False, **how: Any
+) -> pd.DataFrame:
+    """As `read_table`, but a doubtful cell is refused only once an analysis uses it."""
+    if (decimal := how.get("decimal")) is not None:
         require_choice("decimal", decimal, (".", ","))
     if not isinstance(source, str | os.PathLike):
         raise InputError(f"source is a {type(source).__name__}; give a file's path, or '-'.")
+    codes = None if missing is None else list(map(as_text, np.ravel(missing)))
     try:
-        return _read(_load(source), Path(source).suffix.lower(), sheet, encoding, decimal)
+        grid = _read(_load(source), Path(source).suffix.lower(), how)
+        return build_table(grid, Notation(decimal, codes), np.ravel(text).tolist(), keep_all_rows)
     except InputError as error:
         name = "standard input" if source == "-" else repr(os.fspath(source))
         raise InputError(f"Cannot read {name}: {error}") from error.__cause__
 
 
-def _read(
-    raw: bytes, suffix: str, sheet: str | int | None, encoding: str | None, decimal: str | None
-) -> pd.DataFrame:
+def _read(raw: bytes, suffix: str, how: dict[str, Any]) -> Grid:
+    sheet, encoding, skip = how.get("sheet"), how.get("encoding"), SkipRows.of(how.get("skip_rows"))
+    if raw.startswith(_GZIP):
+        try:
+            raw = _drain(gzip.GzipFile(fileobj=io.BytesIO(raw)))
+        except (OSError, EOFError, zlib.error) as error:
+            raise InputError("its compressed data are damaged; copy it again.") from error
     if not raw:
         raise InputError("it is empty; save the table again.")
-    if raw.startswith(_GZIP):
-        raise InputError("it is compressed; unpack it first.")
-    if raw.startswith(_OLD_OFFICE):
-        raise InputError("it is an old xls file or has a password; save it as plain xlsx.")
-    if raw.startswith(_ZIP) or suffix == ".xlsx":
-        return read_workbook(raw, sheet, decimal)
+    if raw.startswith((_ZIP, _OLD_OFFICE)) or suffix in (".xlsx", ".ods"):
+        return read_workbook(raw, sheet, skip)
     if sheet is not None:
         raise InputError("only workbooks have sheets; leave out sheet= (--sheet).")
     if raw[:4] == raw[-4:] == b"PAR1" or suffix == ".parquet":
-        return read_parquet(raw, decimal)
+        return read_parquet(raw).below(0, skip)
     if raw.startswith((b"$FL2", b"$FL3")) or suffix == ".sav":
-        return read_spss(raw, encoding, decimal)
-    return read_delimited(raw, encoding, decimal)
+        return read_spss(raw, encoding).below(0, skip)
+    if raw.startswith(b"<stata_dta>") or suffix == ".dta":
+        return read_stata(raw).below(0, skip)
+    return read_delimited(raw, encoding, how.get("decimal"), skip)
 
 
 def _load(source: str | os.PathLike[str]) -> bytes:
@@ -83,7 +119,7 @@ def _load(source: str | os.PathLike[str]) -> bytes:
         raise InputError(f"{str(error.strerror).lower()}; check the path and its access.") from None
 
 
-def _drain(pipe: BinaryIO) -> bytes:
+def _drain(pipe: Any) -> bytes:
     blocks, size = [], 0
     while block := pipe.read(_PIPE_BLOCK):
         size += len(block)

@@ -1,73 +1,63 @@
-"""Summary rows below a table, which would pass for more observations."""
+"""Summary rows, which would pass for data: where to look for them, and how they look."""
 
 import re
-from collections import Counter
+from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from bayesdiff.errors import InputError
-from bayesdiff.tables.columns import parse_column
-from bayesdiff.tables.layout import HEAD_ROWS
-from bayesdiff.tables.numerals import is_number
-from bayesdiff.tables.wording import as_text, quoted, spelling_key
+from bayesdiff.numerics.coincidence import LONG_ODDS, MOST_SUMMARIES, summaries
+from bayesdiff.tables.numerals import HEAD_ROWS
+from bayesdiff.tables.wording import has_digit, spelling_key
 
-_FOOT_ROWS = 8
-_SUMMARY_WORD = re.compile(
-    r"((grand|sub|overall|column|group) ?)?"
-    r"(totals?|sum|means?|average|avg|median|sd|se|sem|st(d|andard)?\.? ?dev(iation)?|std|overall"
-    r"|summe|gesamt|mittelwert|moyenne|somme|totale|totaal|suma|promedio|合計|総計|小計|計|平均値?|標準偏差)"
-    r"[.:]?( ?\(.*\))?"
+_FEWEST_ROWS, _MOST_GROUPS, _MOST_GROUPINGS = 4, 12, 3
+# A word only adds weight to a match with its own kind of statistic: a total, or a centre.
+_WORDS = (
+    r"\b((sub)?tota+le?s?|sum(a|me)?|somme|gesamt|[合総小]?計)\b",
+    r"\b(means?|average|avg|overall|mittelwert|moyenne|m[eé]dia(n[ae]?)?|promedio|平均値?)\b",
 )
 
 
-def refuse_summary_rows(frame: pd.DataFrame) -> None:
-    row = _labelled_summary(frame) or _unlabelled_summary(frame)
-    if row:
-        first_cell = as_text(frame.loc[row].dropna().iloc[0])
-        raise InputError(
-            f"row {row}, starting {quoted(first_cell)}, looks like a total or summary of the rows "
-            "above; delete it, or if it is an observation, move it to the top."
-        )
+def summary_rows(numbers: list[np.ndarray], texts: list[pd.Series], rows: pd.Index) -> list[int]:
+    """The summaries among `rows`, given the table's columns of numbers and its other columns."""
+    found: set[int] = set()
+    gaps = np.diff(rows, prepend=rows[0]) > 1
+    gaps &= len(numbers) + len(texts) > 1 or gaps.sum() == 1  # else they are missing values
+    parts: list[Any] = [slice(None), *_groups(texts, gaps)] if numbers and len(rows) > 2 else []
+    for part in parts:
+        columns = [column[part] for column in numbers], [text.iloc[part] for text in texts]
+        found.update(rows[part][_summaries(*columns, gaps[part])].tolist())
+    return sorted(found)
 
 
-def _labelled_summary(frame: pd.DataFrame) -> int | None:
-    start = max(1, len(frame) - _FOOT_ROWS)
-    for row, cells in zip(frame.index[start:], frame.iloc[start:].to_numpy(object), strict=True):
-        filled = np.flatnonzero(pd.notna(cells))
-        if not any(map(is_number, cells[filled])):
-            continue
-        word = spelling_key(cells[filled[0]])
-        if _SUMMARY_WORD.fullmatch(word):
-            uses = Counter(map(spelling_key, frame.iloc[-HEAD_ROWS:, filled[0]].dropna()))
-            # "Total" can also be one of a few groups, as in total and partial knee replacement.
-            if uses[word] == 1 or len(uses) > max(3, uses.total() / 3):
-                return int(row)
-    return None
+def _groups(texts: list[pd.Series], gaps: np.ndarray) -> Iterator[np.ndarray]:
+    """The rows of each label or section. Strays join the group above them, and that below."""
+    labels = [text for text in texts if text.iloc[:HEAD_ROWS].nunique() <= 3 * _MOST_GROUPS]
+    groupings = [pd.factorize(text, use_na_sentinel=False)[0] for text in labels[:_MOST_GROUPINGS]]
+    for codes in [*groupings, np.cumsum(gaps)]:
+        is_group = np.bincount(codes) >= _FEWEST_ROWS
+        if 2 <= is_group.sum() <= _MOST_GROUPS:
+            known = pd.Series(codes).where(is_group[codes])
+            for way in [codes] if is_group.all() else [known.ffill(), known.bfill()]:
+                yield from (np.flatnonzero(way == group) for group in np.flatnonzero(is_group))
 
 
-def _unlabelled_summary(frame: pd.DataFrame) -> int | None:
-    """The last row, if each of its numbers is a sum or a mean that chance would hardly give."""
-    if len(frame) < 5:
-        return None
-    last_row = frame.iloc[-1]
-    lacks_label = any(
-        pd.isna(last_row[name]) for name in frame.columns[:1] if frame[name].dtype != float
-    )
-    set_apart = lacks_label or frame.index[-1] - frame.index[-2] > 1
-    columns = [name for name, cell in last_row.dropna().items() if is_number(cell)]
-    for name in columns:
-        values = parse_column(frame, name).values
-        last, above = values[-1], values[:-1]
-        if not np.isfinite(total := above.sum()):
-            above = above[np.isfinite(above)]
-            total = above.sum()
-        if len(above) < 4:
-            return None
-        is_sum = np.isclose(last, total, rtol=1e-9, atol=0)
-        is_mean = np.isclose(last, total / len(above), rtol=1e-9, atol=0) and last not in above
-        unusual = set_apart or round(last, 2) != last
-        towers = is_sum and abs(last) > max(10, 2 * np.abs(above).max())
-        if not (last and (towers or (unusual and (is_sum or is_mean)))):
-            return None
-    return int(frame.index[-1]) if columns else None
+def _summaries(numbers: list[np.ndarray], texts: list[pd.Series], gaps: np.ndarray) -> np.ndarray:
+    """In a long table, only the rows near an end, a gap or a towering value are tried."""
+    n, near = len(gaps), np.arange(-MOST_SUMMARIES, MOST_SUMMARIES + 1)
+    towering = (np.flatnonzero(v > np.fmax.reduce(v) / 4)[:3] for v in numbers[:20])
+    marked = np.concatenate([np.flatnonzero(gaps)[:20], *towering])[:, None] + near
+    tried = np.unique(np.r_[:HEAD_ROWS, n - HEAD_ROWS : n, marked.ravel()].clip(0, n - 1))
+
+    # A row stands out by a gap above it, an empty cell, or a label unlike the others.
+    traits, named = [gaps[tried], *(np.isnan(v[tried]) for v in numbers)], np.zeros((3, len(tried)))
+    for labels in (text.iloc[tried].tolist() for text in texts):
+        is_own = ~pd.Index(labels, object).duplicated(keep=False)
+        traits += [pd.isna(labels), np.array(list(map(has_digit, labels))), is_own]
+        for row in np.flatnonzero(is_own):
+            named[:2, row] += [bool(re.search(w, spelling_key(labels[row])[:30])) for w in _WORDS]
+    table = np.transpose(traits)
+    shares = np.where(table, table.mean(axis=0), 1 - table.mean(axis=0)).min(axis=1)
+    odd = np.where(shares <= 1 / 3, np.log(np.minimum(2 / shares, 30)), 0)
+    return summaries(numbers, tried, odd + (named > 0) * (LONG_ODDS + 2))

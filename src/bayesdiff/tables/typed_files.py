@@ -1,21 +1,20 @@
-"""Parquet and SPSS files, which state their own column names and types."""
+"""Parquet, SPSS and Stata files, which state their own column names and types."""
 
 import io
+import struct
 from contextlib import suppress
 
 import pandas as pd
 import pyarrow as pa
 
 from bayesdiff.errors import InputError
-from bayesdiff.tables.cells import VALUE_LABELS, build_table, mixed_column, text_column
+from bayesdiff.tables.layout import Grid, text_column
 from bayesdiff.tables.limits import MAX_BYTES, require_size
-from bayesdiff.tables.numerals import Notation
-from bayesdiff.tables.wording import as_text
 
 _BYTES_PER_NUMBER = 8
 
 
-def read_parquet(raw: bytes, decimal: str | None) -> pd.DataFrame:
+def read_parquet(raw: bytes) -> Grid:
     import pyarrow.parquet
 
     try:
@@ -32,10 +31,10 @@ def read_parquet(raw: bytes, decimal: str | None) -> pd.DataFrame:
             batches.append(batch)
     except (pa.ArrowException, OSError, UnicodeError) as error:
         raise InputError("it is damaged or not a Parquet file; export it again.") from error
-    return _from_arrow(pa.Table.from_batches(batches, file.schema_arrow), decimal)
+    return _from_arrow(pa.Table.from_batches(batches, file.schema_arrow))
 
 
-def read_spss(raw: bytes, encoding: str | None, decimal: str | None) -> pd.DataFrame:
+def read_spss(raw: bytes, encoding: str | None) -> Grid:
     try:
         import pyreadstat
     except ImportError:
@@ -53,29 +52,37 @@ def read_spss(raw: bytes, encoding: str | None, decimal: str | None) -> pd.DataF
         raise InputError(
             "it is damaged or not an SPSS file; save it again, or give encoding= (--encoding)."
         ) from error
-    frame = _from_arrow(pa.Table.from_pandas(data, preserve_index=False), decimal)
     # The codes stay in the column, because a labelled rating scale is also used as numbers.
-    frame.attrs[VALUE_LABELS] = {
-        as_text(name): {as_text(code): as_text(label) for code, label in names.items()}
-        for name, names in about.variable_value_labels.items()
-    }
-    return frame
+    grid = _from_arrow(pa.Table.from_pandas(data, preserve_index=False))
+    return grid._replace(value_labels=about.variable_value_labels)
 
 
-def _from_arrow(table: pa.Table, decimal: str | None) -> pd.DataFrame:
-    columns = [_column(column) for column in table.columns]
+def read_stata(raw: bytes) -> Grid:
+    try:
+        with pd.read_stata(io.BytesIO(raw), convert_categoricals=False, iterator=True) as reader:
+            data, sets = reader.read(), reader.value_labels()
+            # pandas has no public way to tell which set of labels a column uses.
+            labelled = zip(data.columns, reader._lbllist, strict=True)
+    except (ValueError, OSError, StopIteration, struct.error) as error:
+        raise InputError("it is damaged or not a Stata file; save it again.") from error
+    grid = _from_arrow(pa.Table.from_pandas(data, preserve_index=False))
+    return grid._replace(value_labels={name: sets.get(used, {}) for name, used in labelled})
+
+
+def _from_arrow(table: pa.Table) -> Grid:
     rows = pd.RangeIndex(1, table.num_rows + 1)
-    return build_table(table.column_names, columns, rows, Notation(decimal), keep_blank_rows=True)
+    return Grid(list(map(_column, table.columns)), rows, table.column_names)
 
 
 def _column(column: pa.ChunkedArray) -> pd.Series:
     kind = column.type
-    if pa.types.is_decimal(kind):
-        return mixed_column([None if cell is None else float(cell) for cell in column.to_pylist()])
+    if kind == pa.float32() or pa.types.is_decimal(kind):  # so that 0.1 stays 0.1
+        return column.cast(pa.string()).cast(pa.float64()).to_pandas()
     # An integer that no float holds exactly fails the first cast, and stays text.
     with suppress(pa.ArrowException):
         if pa.types.is_integer(kind) or pa.types.is_floating(kind):
             return column.cast(pa.float64()).to_pandas()
     with suppress(pa.ArrowException):
-        return text_column(column.cast(pa.large_string()))
-    return mixed_column(column.to_pylist())
+        if not pa.types.is_duration(kind):  # which would become a bare number of its own unit
+            return text_column(column.cast(pa.large_string()))
+    return pd.Series([cell if cell is None else str(cell) for cell in column.to_pylist()])

@@ -32,3 +32,7 @@ def listed(names: Iterable[object]) -> str:
     shown = ", ".join(map(quoted, names[:_MOST_LISTED])) or "none"
     hidden = len(names) - _MOST_LISTED
     return f"{shown} and {hidden} more" if hidden > 0 else shown
+
+
+def has_digit(cell: object) -> bool:
+    return re.search(r"\d", str(cell)) is not None

@@ -1,0 +1,105 @@
+"""Where a command's result goes: to standard output, and to the files that were asked for."""
+
+import errno
+import json
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+import bayesdiff as bd
+from bayesdiff.errors import InputError
+from bayesdiff.export import check_folder
+from bayesdiff.files import require_replaceable
+from bayesdiff.summaries import json_ready
+
+_NOT_PRINTED = ["control", "sd", "prob_positive", "error", "probability", "seed"]
+_CLOSED_PIPE = (errno.EPIPE, errno.EINVAL)  # the second is Windows's word for it
+
+
+@dataclass(frozen=True)
+class Output:
+    json: bool = False
+    report: str | None = None
+    export: str | None = None
+    output: str | None = None
+    force: bool = False
+
+    def check_targets(self, inputs: list[str]) -> None:
+        """Refuse now what would be refused after the analysis has run."""
+        named = {"report": self.report, "output": self.output}
+        targets = {flag: Path(name) for flag, name in named.items() if name}
+        if len({path.resolve() for path in targets.values()}) < len(targets):
+            raise InputError("--report and --output are the same file; name two.")
+        for flag, path in targets.items():
+            if any(_is_same_file(source, path) for source in inputs):
+                raise InputError(f"--{flag} would overwrite the input {path}; name another file.")
+            if not path.resolve().parent.is_dir():
+                raise InputError(f"--{flag} is in {path.parent}, which is not a folder.")
+            require_replaceable(path, self.force)
+        if self.output:
+            from bayesdiff.tables.writing import writable_suffix
+
+            writable_suffix(self.output)
+        if self.export:
+            for path in check_folder(Path(self.export), self.force):
+                if any(_is_same_file(source, path) for source in inputs):
+                    raise InputError(f"--export would overwrite the input {path}; name another.")
+
+    def show(self, outcome: Any, extras: dict[str, Any] | None = None) -> None:
+        extras = extras or {}
+        text = "\n\n".join(map(str, [outcome, *extras.values()]))
+        if self.json:
+            text = _json(outcome.to_dict() | {name: _plain(each) for name, each in extras.items()})
+        with _printed(text):
+            if self.report:
+                bd.report(outcome, self.report, decision=extras.get("decision"), force=self.force)
+            if self.export:
+                outcome.export(self.export, force=self.force)
+
+    def show_batch(self, table: Any) -> None:
+        from bayesdiff.tables.writing import write_table
+
+        if self.json:
+            text = _json(table.attrs | {"rows": table.to_dict("records")})
+        else:
+            shown = table.drop(columns=_NOT_PRINTED + ["omitted"] * (not table["omitted"].any()))
+            text = shown.to_string(index=False, float_format="{:.4g}".format)
+        with _printed(text):
+            if self.output:
+                write_table(table, self.output, self.force)
+            if self.report:
+                bd.report(table, self.report, force=self.force)
+
+
+@contextmanager
+def _printed(text: str) -> Iterator[None]:
+    """Print, and then run the block, so that the failure of either loses nothing of the other."""
+    failure = None
+    try:
+        print(text, flush=True)
+    except OSError as error:
+        failure = error
+        # Python would try again at exit, with a traceback.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    yield
+    if failure and failure.errno not in _CLOSED_PIPE:
+        raise InputError(f"Cannot print the result: {str(failure.strerror).lower()}.")
+
+
+def _is_same_file(source: str, target: Path) -> bool:
+    with suppress(OSError):
+        read = os.fstat(sys.stdin.fileno()) if source == "-" else os.stat(source)
+        return os.path.samestat(read, target.stat())
+    return False
+
+
+def _plain(extra: Any) -> Any:
+    return extra.to_frame().to_dict("list") if hasattr(extra, "to_frame") else asdict(extra)
+
+
+def _json(content: dict[str, Any]) -> str:
+    return json.dumps(json_ready(content), indent=2, allow_nan=False)
