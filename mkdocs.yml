@@ -1,6 +1,18 @@
 site_name: bayesdiff
 theme: readthedocs
 exclude_docs: "*.py"
+plugins:
+  - search
+  - mkdocstrings:
+      handlers:
+        python:
+          paths: [src]
+          options:
+            heading_level: 2
+            inherited_members: true
+            show_bases: false
+            show_source: false
+            docstring_options: {warn_missing_types: false, warn_unknown_params: false}
 nav:
   - Choosing a test: index.md
   - Worked examples: examples.md
@@ -12,6 +24,7 @@ nav:
   - Files: files.md
   - Engines: engines.md
   - From R, JASP or PyMC: coming-from.md
-  - API and commands: reference.md
+  - Options, commands and limits: reference.md
+  - API reference: api.md
   - Benchmarks: benchmarks.md
   - Working on bayesdiff: contributing.md

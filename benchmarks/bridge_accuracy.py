@@ -23,7 +23,7 @@ import bayesdiff as bd
 from bayesdiff.engines import embedded, settle
 from bayesdiff.engines.base import Program, shipped, stan_json
 from bayesdiff.numerics.bridge import bridge_sample
-from bayesdiff.stan_text.densities import with_constants
+from bayesdiff.programs.densities import with_constants
 
 sys.path.insert(0, str(ROOT / "tests"))
 
@@ -79,7 +79,7 @@ def targets() -> dict[str, tuple[Program, str, float]]:
     found = {}
     for name, result in fits.items():
         model = result.fit.model
-        data = stan_json(model.data(model.alternative_parts()[0]))
+        data = model.data(model.alternative_parts()[0], model.rows)
         found[name] = shipped(model.program), data, result.marginal_likelihood.log_value
     for name in AGAINST_R:
         code, data, truth = CASES[name]
@@ -94,7 +94,7 @@ def against_r(
     (folder / "model.stan").write_text(program.source)
     (folder / "data.json").write_text(data)
     for seed in range(seeds):
-        draws = embedded.sample(program, data, SAMPLING, seed, None).draws
+        draws = embedded.sample(program, data, SAMPLING, seed, None)
         points = density.unconstrain(np.column_stack([draws[n].ravel() for n in density.names]))
         start = time.perf_counter()
         by_chain = points.reshape(4, -1, density.size), density(points).reshape(4, -1)

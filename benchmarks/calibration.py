@@ -21,12 +21,13 @@ import numpy as np
 from scipy import stats
 
 import bayesdiff as bd
-from bayesdiff.arrays import Array, Numbers
-from bayesdiff.fitting import fit
-from bayesdiff.hypotheses import Hypotheses
+from bayesdiff.api.options import fit
+from bayesdiff.core.arrays import Array, Numbers
+from bayesdiff.core.hypotheses import Hypotheses
+from bayesdiff.core.inputs import group
+from bayesdiff.core.samples import Moments
 from bayesdiff.models.paired import Paired
 from bayesdiff.numerics import normal_evidence
-from bayesdiff.samples import Moments, group
 
 # Small samples, so that the priors matter, and unlike ones, so that a swap would show.
 SIZES = (15, 10)

@@ -16,11 +16,11 @@ import numpy as np
 from measuring import print_table
 from scipy import stats
 
+from bayesdiff.core.inputs import two_samples
 from bayesdiff.engines import settle
+from bayesdiff.fit.model_fit import target_of
 from bayesdiff.models.choice import two_group_model
 from bayesdiff.numerics.mcmc import hdi
-from bayesdiff.runs import Sampler
-from bayesdiff.samples import two_samples
 
 SAMPLING = settle(engine="embedded", chains=2, draws=1000)
 Population = tuple[Callable[[int, np.random.Generator], np.ndarray], float]
@@ -73,10 +73,8 @@ def interval(
     x: np.ndarray, y: np.ndarray, family: str, rng: np.random.Generator
 ) -> tuple[str, float, float]:
     model = two_group_model(two_samples(x, y, "raise"), family, None, None, None)
-    draws = Sampler(model, model.alternative_parts()[0], SAMPLING, reported=True).draw(
-        SAMPLING, rng
-    )
-    return model.family, *hdi(model.quantities(draws)["mean_diff"], 0.95)
+    draws = target_of(model, model.alternative_parts()[0], SAMPLING).draw(SAMPLING, rng)
+    return model.family, *hdi(draws["mean_diff"], 0.95)
 
 
 def replicate(name: str, n: int, index: int) -> tuple[str, bool, float, float]:

@@ -24,8 +24,8 @@ from pymc.model.transform.conditioning import remove_value_transforms
 from scipy import special
 
 import bayesdiff as bd
-from bayesdiff.arrays import Array, Draws
-from bayesdiff.runs import Sampler
+from bayesdiff.core.arrays import Array, Draws
+from bayesdiff.fit.model_fit import target_of
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
 sys.path.insert(0, str(EXAMPLES))
@@ -158,14 +158,14 @@ class Case:
 
     def _gaps(self, part: Any, twin: pm.Model) -> list[float]:
         model, sampling = self.result.fit.model, self.result.fit.sampling
-        sampler = Sampler(model, part, sampling, reported=False)
+        sampler = target_of(model, part, sampling)
+        names = sampler.density.model.param_names(include_tp=True, include_gq=True)
         # Python mode: a few points do not repay a C compile.
         twin_density = remove_value_transforms(twin).compile_logp(mode="FAST_COMPILE")
 
         def twin_point(point: Array) -> Draws:
-            params = {name: np.array(v) for name, v in sampler.density.constrain(point).items()}
-            under_null = {"mu.2": params.get("mu.1"), "log_ratio.1": np.array(0.0)}
-            return self._twin_point(twin, model.quantities(under_null | params))
+            written = zip(names, sampler.density.constrain(point[None], seed=0)[0], strict=True)
+            return self._twin_point(twin, model.reported(dict(written)))
 
         def flat_twin_point(point: Array) -> Array:
             return np.hstack(list(twin_point(point).values()))

@@ -17,10 +17,10 @@ from measuring import ROOT, duration, print_table, seconds
 from scipy import stats
 
 import bayesdiff as bd
+from bayesdiff.core.inputs import two_samples
 from bayesdiff.engines import cmdstan, settle
+from bayesdiff.fit.model_fit import target_of
 from bayesdiff.models.best import Best
-from bayesdiff.runs import Sampler
-from bayesdiff.samples import two_samples
 
 GRIP, LATTE = (pd.read_csv(ROOT / "examples" / f"{name}.csv") for name in ("grip", "latte"))
 LATTE_MODELS = [{}, {"expected_diff": 50}, {"lower": 0}, {"family": "gamma_shape_rate"}]
@@ -77,8 +77,8 @@ def effective_draws() -> Iterator[Row]:
 
     def posterior_only() -> np.ndarray:
         model = Best(two_samples(LATTE.test, LATTE.control, "raise"), "student_t")
-        sampler = Sampler(model, model.alternative_parts()[0], sampling, reported=True)
-        return model.quantities(sampler.draw(sampling, np.random.default_rng()))["mean_diff"]
+        target = target_of(model, model.alternative_parts()[0], sampling)
+        return target.draw(sampling, np.random.default_rng())["mean_diff"]
 
     def whole_fit() -> np.ndarray:
         return bd.two_groups(LATTE.test, LATTE.control, engine="embedded").draws(

@@ -1,47 +1,74 @@
 // Two groups, estimated (Kruschke 2013, "Bayesian estimation supersedes the t test").
 //   x, y ~ StudentT(nu, mu, sigma), or Normal(mu, sigma); for Student-t, sigma is not the SD
-//   mu ~ Normal(mu_loc, mu_scale), cut at mu_lower; under H0 the groups share one mu
-//   sigma ~ Uniform(sigma_lower, sigma_upper)
+//   mu_x, mu_y ~ Normal(mu_loc, mu_scale), cut at mu_lower; H0 is this given mu_x = mu_y
+//   sigma_x, sigma_y ~ Uniform(sigma_lower, sigma_upper)
 //   nu - 1 ~ Exponential(nu_rate)
 functions {
 #include functions/location_scale.stan
 }
 data {
-#include data/two_groups.stan
-  real<lower=0> unit;            // the values have been divided by this
-  int<lower=1, upper=2> N_mu;    // 2 for H1, x first; 1 for H0
-  vector[N_mu] mu_loc;
-  vector<lower=0>[N_mu] mu_scale;
-  real mu_lower;                 // may be -Inf
+#include blocks/two_samples.stan
+  int<lower=0, upper=1> has_effect;  // 1 is H1; 0 makes the means equal
+  vector[2] mu_loc;                  // x first
+  vector<lower=0>[2] mu_scale;
+  real mu_lower;                     // may be -Inf
   vector<lower=0>[2] sigma_lower;
   vector<lower=0>[2] sigma_upper;
-  int<lower=0, upper=1> robust;  // the likelihood: 1 is Student-t; 0 is normal
+  int<lower=0, upper=1> robust;      // 1 is a Student-t likelihood; 0 is normal
   real<lower=0> nu_rate;
+  real centre;                       // roughly the data's mean and SD; they only guide the sampler
+  real<lower=0> unit;
+#include blocks/outputs.stan
 }
 transformed data {
-  real log_mu_mass = is_inf(mu_lower) ? 0 : normal_lcdf(mu_loc | mu_lower, mu_scale);
-  real log_sigma_range = sum(log(sigma_upper - sigma_lower));
+  // Given that the means are equal, their prior is the product of the two.
+  real share_x = square(mu_scale[2] / hypot(mu_scale[1], mu_scale[2]));
+  real shared_loc = mu_loc[2] + share_x * (mu_loc[1] - mu_loc[2]);
+  real shared_scale = mu_scale[1] * sqrt(share_x);
+  real z_lower = (mu_lower - centre) / unit;
+  real log_mass = 0;
+  if (!is_inf(mu_lower)) {
+    log_mass = has_effect ? normal_lcdf(mu_loc | mu_lower, mu_scale)
+                          : normal_lcdf(shared_loc | mu_lower, shared_scale);
+  }
 }
 parameters {
-  vector<lower=mu_lower>[N_mu] mu;
+  array[has_effect] real<lower=z_lower> z_mu_x;  // (mu_x - centre) / unit
+  real<lower=z_lower> z_mu_y;
   real<lower=sigma_lower[1], upper=sigma_upper[1]> sigma_x;
   real<lower=sigma_lower[2], upper=sigma_upper[2]> sigma_y;
   array[robust] real<lower=1> nu;
 }
+transformed parameters {
+  real mu_y = centre + unit * z_mu_y;
+  real mu_x = has_effect ? centre + unit * z_mu_x[1] : mu_y;
+}
 model {
-  target += normal_lpdf(mu | mu_loc, mu_scale) - log_mu_mass;
-  target += -log_sigma_range;
+  target += (1 + has_effect) * log(unit);  // the Jacobian
+  if (has_effect) {
+    target += normal_lpdf(mu_x | mu_loc[1], mu_scale[1]);
+    target += normal_lpdf(mu_y | mu_loc[2], mu_scale[2]) - log_mass;
+  } else {
+    target += normal_lpdf(mu_y | shared_loc, shared_scale) - log_mass;
+  }
+  target += -sum(log(sigma_upper - sigma_lower));
   if (robust) {
     target += exponential_lpdf(nu[1] - 1 | nu_rate);
   }
-  target += location_scale_lpdf(x | weight_x, mu[1], sigma_x, nu, unit);
-  target += location_scale_lpdf(y | weight_y, mu[N_mu], sigma_y, nu, unit);
+  target += weight_x' * location_scale_log_lik(x, mu_x, sigma_x, nu);
+  target += weight_y' * location_scale_log_lik(y, mu_y, sigma_y, nu);
 }
 generated quantities {
-  real mean_diff = unit * (mu[1] - mu[N_mu]);
-  vector[pointwise ? N_x + N_y : 0] log_lik;
-  if (pointwise) {
-    log_lik = append_row(location_scale_pointwise(x, mu[1], sigma_x, nu, unit),
-                         location_scale_pointwise(y, mu[N_mu], sigma_y, nu, unit));
+  real mean_diff = has_effect ? unit * (z_mu_x[1] - z_mu_y) : 0;
+#include blocks/comparisons.stan
+  vector[write_log_lik * (N_x + N_y)] log_lik;
+  vector[write_y_rep * (N_x + N_y)] y_rep;
+  if (write_log_lik) {
+    log_lik = append_row(location_scale_log_lik(x, mu_x, sigma_x, nu),
+                         location_scale_log_lik(y, mu_y, sigma_y, nu));
+  }
+  if (write_y_rep) {
+    y_rep = append_row(location_scale_rng(N_x, mu_x, sigma_x, nu),
+                       location_scale_rng(N_y, mu_y, sigma_y, nu));
   }
 }

@@ -8,49 +8,68 @@ functions {
 #include functions/effect_prior.stan
 }
 data {
-#include data/two_groups.stan
-  real level_loc;
-  real<lower=0> level_scale;
-  int<lower=0, upper=1> has_effect;  // 0 fixes log_ratio at 0
+#include blocks/two_samples.stan
+  int<lower=0, upper=1> has_effect;  // 1 is H1; 0 fixes log_ratio at 0
   real<lower=0> ratio_df;            // 1 is Cauchy; Inf is normal
   real ratio_loc;
   real<lower=0> ratio_scale;
+  real log_level_loc;
+  real<lower=0> log_level_scale;
   vector[2] log_cv_loc;              // x first
   vector<lower=0>[2] log_cv_scale;
-  int<lower=0, upper=1> hurdle;
-  vector<lower=0>[2 * hurdle] rate_alpha;
-  vector<lower=0>[2 * hurdle] rate_beta;
+  int<lower=0, upper=1> hurdle;      // 1 allows zeros
+  vector<lower=0>[2] rate_alpha;
+  vector<lower=0>[2] rate_beta;
+#include blocks/outputs.stan
 }
 parameters {
-  vector<lower=0, upper=1>[2 * hurdle] rate;
-  // With these offsets the sampler moves in the positive means, which the rates leave alone.
-  real<offset=sum(log(rate)) / 2> log_level;
-  array[has_effect] real<offset=(hurdle ? log(rate[1] / rate[2]) : 0)> log_ratio;
-  vector[2] log_cv;
+  array[hurdle] real<lower=0, upper=1> rate_x;
+  array[hurdle] real<lower=0, upper=1> rate_y;
+  // The sampler moves in the level and ratio of the positive means, which the rates leave alone.
+  real log_positive_level;
+  array[has_effect] real log_positive_ratio;
+  real log_cv_x;
+  real log_cv_y;
 }
 transformed parameters {
-  real mu_x = exp(log_level + sum(log_ratio) / 2);
-  real mu_y = exp(log_level - sum(log_ratio) / 2);
+  real share_x = hurdle ? rate_x[1] : 1;  // above 0; it is 1 without the hurdle
+  real share_y = hurdle ? rate_y[1] : 1;
+  real log_level = log_positive_level + log(share_x * share_y) / 2;
+  real log_ratio = sum(log_positive_ratio) + has_effect * log(share_x / share_y);
+  real mu_x = exp(log_level + log_ratio / 2);
+  real mu_y = exp(log_level - log_ratio / 2);
+  real positive_mean_x = mu_x / share_x;
+  real positive_mean_y = mu_y / share_y;
 }
 model {
-  vector[2] p = hurdle ? rate : rep_vector(1, 2);
-  target += normal_lpdf(log_level | level_loc, level_scale);
+  target += normal_lpdf(log_level | log_level_loc, log_level_scale);
   if (has_effect) {
-    target += effect_lpdf(log_ratio[1] | ratio_df, ratio_loc, ratio_scale);
+    target += effect_lpdf(log_ratio | ratio_df, ratio_loc, ratio_scale);
   }
-  target += normal_lpdf(log_cv | log_cv_loc, log_cv_scale);
+  target += normal_lpdf([log_cv_x, log_cv_y] | log_cv_loc, log_cv_scale);
   if (hurdle) {
-    target += beta_lpdf(rate | rate_alpha, rate_beta);
+    target += beta_lpdf([rate_x[1], rate_y[1]] | rate_alpha, rate_beta);
   }
-  target += hurdle_gamma_lpdf(x | weight_x, mu_x / p[1], exp(-2 * log_cv[1]), p[1]);
-  target += hurdle_gamma_lpdf(y | weight_y, mu_y / p[2], exp(-2 * log_cv[2]), p[2]);
+  target += weight_x' * hurdle_gamma_log_lik(x, positive_mean_x, exp(-2 * log_cv_x), rate_x);
+  target += weight_y' * hurdle_gamma_log_lik(y, positive_mean_y, exp(-2 * log_cv_y), rate_y);
 }
 generated quantities {
-  real mean_diff = mu_x - mu_y;
-  vector[pointwise ? N_x + N_y : 0] log_lik;
-  if (pointwise) {
-    vector[2] p = hurdle ? rate : rep_vector(1, 2);
-    log_lik = append_row(hurdle_gamma_pointwise(x, mu_x / p[1], exp(-2 * log_cv[1]), p[1]),
-                         hurdle_gamma_pointwise(y, mu_y / p[2], exp(-2 * log_cv[2]), p[2]));
+  real cv_x = exp(log_cv_x);
+  real cv_y = exp(log_cv_y);
+  real mean_diff = mu_y * expm1(log_ratio);
+  real sigma_x = hurdle_gamma_sd(positive_mean_x, cv_x, share_x);
+  real sigma_y = hurdle_gamma_sd(positive_mean_y, cv_y, share_y);
+#include blocks/comparisons.stan
+  real rate_diff = share_x - share_y;
+  real positive_mean_diff = positive_mean_x - positive_mean_y;
+  vector[write_log_lik * (N_x + N_y)] log_lik;
+  vector[write_y_rep * (N_x + N_y)] y_rep;
+  if (write_log_lik) {
+    log_lik = append_row(hurdle_gamma_log_lik(x, positive_mean_x, cv_x^-2, rate_x),
+                         hurdle_gamma_log_lik(y, positive_mean_y, cv_y^-2, rate_y));
+  }
+  if (write_y_rep) {
+    y_rep = append_row(hurdle_gamma_rng(N_x, positive_mean_x, cv_x^-2, share_x),
+                       hurdle_gamma_rng(N_y, positive_mean_y, cv_y^-2, share_y));
   }
 }

@@ -1,6 +1,8 @@
 """The README, the manual and the example scripts run as written."""
 
+import doctest
 import os
+import pathlib
 import re
 import shlex
 import shutil
@@ -11,6 +13,7 @@ import matplotlib.pyplot as plt
 import pytest
 from support import EXAMPLES, ROOT
 
+import bayesdiff as bd
 from bayesdiff.cli import main
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -27,7 +30,7 @@ def test_every_block_runs(page, tmp_path, monkeypatch):
     plt.switch_backend("agg")
     namespace = {}
     for language, code in blocks(page):
-        assert language in ("python", "console", "sh", "text", "powershell")
+        assert language in ("python", "console", "sh", "text", "powershell", "r")
         if language == "python":
             if "import pymc" in code:
                 pytest.importorskip("pymc")
@@ -36,6 +39,21 @@ def test_every_block_runs(page, tmp_path, monkeypatch):
             for command, *arguments in map(shlex.split, code.splitlines()):
                 assert (command, main(arguments)) == ("bayesdiff", 0)
     plt.close("all")
+
+
+PUBLIC = [getattr(module, name) for module in (bd, bd.plot) for name in module.__all__]
+DOCUMENTED = [each for each in PUBLIC if callable(each) and not each.__name__.endswith("Error")]
+
+
+@pytest.mark.parametrize("public", DOCUMENTED, ids=lambda each: each.__qualname__)
+def test_every_docstring_has_an_example_that_holds(public, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    plt.switch_backend("agg")
+    names = {"bd": bd, "pathlib": pathlib}
+    example = doctest.DocTestParser().get_doctest(public.__doc__, names, public.__name__, None, 0)
+    failed, attempted = doctest.DocTestRunner().run(example)
+    plt.close("all")
+    assert (failed, attempted > 0) == (0, True)
 
 
 def test_the_readmes_result_is_the_real_one(grip_result):

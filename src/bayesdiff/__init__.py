@@ -5,24 +5,29 @@ from typing import TYPE_CHECKING, Any
 
 from bayesdiff.analyses.accumulation import Sequential, sequential
 from bayesdiff.analyses.averaging import Averaged, ttest_averaged
-from bayesdiff.analyses.batches import batch
-from bayesdiff.analyses.planning import Design, design
+from bayesdiff.analyses.batch.running import batch
+from bayesdiff.analyses.design.planning import Design, design
 from bayesdiff.analyses.prior_sensitivity import Sensitivity, sensitivity
-from bayesdiff.comparison import compare
-from bayesdiff.console import spare_the_console
-from bayesdiff.errors import EngineError, EvidenceError, InputError
-from bayesdiff.evidence import BayesFactor, MarginalLikelihood, bayes_factor, model_probabilities
-from bayesdiff.groups import two_groups
-from bayesdiff.priors import Beta, Cauchy, Exponential, LogNormal, Normal, StudentT, Uniform
-from bayesdiff.programs import marginal_likelihood
-from bayesdiff.result import Result
-from bayesdiff.ttests import (
+from bayesdiff.api.comparison import compare
+from bayesdiff.api.groups import two_groups
+from bayesdiff.api.own_programs import marginal_likelihood
+from bayesdiff.api.ttests import (
     log_bf_from_t,
     ttest_from_stats,
     ttest_independent,
     ttest_one_sample,
     ttest_paired,
 )
+from bayesdiff.core.console import spare_the_console
+from bayesdiff.core.errors import EngineError, EvidenceError, InputError
+from bayesdiff.core.evidence import (
+    BayesFactor,
+    MarginalLikelihood,
+    bayes_factor,
+    model_probabilities,
+)
+from bayesdiff.core.priors import Beta, Cauchy, Exponential, LogNormal, Normal, StudentT, Uniform
+from bayesdiff.results.result import Result
 
 if TYPE_CHECKING:
     from bayesdiff import plot

@@ -1,25 +1,19 @@
 /**
- * Log likelihood of values that each count `weight` times (1 for raw data).
- *
- * @param y Values, divided by `unit`. The density is that of the values before the division
- * @param nu Degrees of freedom of a Student-t likelihood; empty for a normal one
+ * The log density at each value of a Student-t distribution, or of a normal one if `nu` is empty.
+ * It is written out because Stan's own functions give only the sum, and rows have weights.
  */
-real location_scale_lpdf(vector y, vector weight, real location, real scale, array[] real nu,
-                         real unit) {
-  real n = sum(weight);
+vector location_scale_log_lik(data vector y, real location, real scale, array[] real nu) {
   vector[rows(y)] z2 = square((y - location) / scale);
   if (size(nu) == 0) {
-    return -n * (0.5 * log(2 * pi()) + log(scale * unit)) - 0.5 * dot_product(weight, z2);
+    return -0.5 * z2 - log(scale * sqrt(2 * pi()));
   }
-  return -n * (lbeta(nu[1] / 2, 0.5) + 0.5 * log(nu[1]) + log(scale * unit))
-         - (nu[1] + 1) / 2 * dot_product(weight, log1p(z2 / nu[1]));
+  return -(nu[1] + 1) / 2 * log1p(z2 / nu[1]) - (lbeta(nu[1] / 2, 0.5) + log(scale * sqrt(nu[1])));
 }
 
-/** The log likelihood of one observation at each value, for LOO. */
-vector location_scale_pointwise(vector y, real location, real scale, array[] real nu, real unit) {
-  vector[rows(y)] log_lik;
-  for (i in 1:rows(y)) {
-    log_lik[i] = location_scale_lpdf(y[i:i] | [1]', location, scale, nu, unit);
+/** `n` new values from that distribution. */
+vector location_scale_rng(int n, real location, real scale, array[] real nu) {
+  if (size(nu) == 0) {
+    return to_vector(normal_rng(rep_vector(location, n), scale));
   }
-  return log_lik;
+  return to_vector(student_t_rng(nu[1], rep_vector(location, n), scale));
 }

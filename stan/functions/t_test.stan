@@ -6,35 +6,17 @@ real log_mass_below(data real z, data real df) {
   return is_inf(df) ? std_normal_lcdf(z) : student_t_lcdf(z | df, 0, 1);
 }
 
-/** The log mass that the effect prior keeps between two bounds, taken in the nearer tail. */
-real log_effect_mass(data real low, data real high, data real df, data real loc, data real scale) {
-  if (low > loc) {
-    return log_diff_exp(log_mass_below((loc - low) / scale, df),
-                        log_mass_below((loc - high) / scale, df));
+/** The log mass that the effect prior keeps within a range, taken in the nearer tail. */
+real log_effect_mass(data vector range, data real df, data real loc, data real scale) {
+  if (range[1] > loc) {
+    return log_diff_exp(log_mass_below((loc - range[1]) / scale, df),
+                        log_mass_below((loc - range[2]) / scale, df));
   }
-  return log_diff_exp(log_mass_below((high - loc) / scale, df),
-                      log_mass_below((low - loc) / scale, df));
+  return log_diff_exp(log_mass_below((range[2] - loc) / scale, df),
+                      log_mass_below((range[1] - loc) / scale, df));
 }
 
-/** The SD of a Student-t likelihood with this scale, or of a normal one if `nu` is empty. */
-real sd_from_scale(real scale, array[] real nu) {
-  return size(nu) == 0 ? scale : scale * sqrt(nu[1] / (nu[1] - 2));
-}
-
-/** A bound on delta as a bound on delta * sigma. An infinite one has no gradient. */
-real shift_bound(data real delta_bound, real sigma) {
-  return is_inf(delta_bound) ? delta_bound : delta_bound * sigma;
-}
-
-/**
- * The priors on sigma and nu. The sampler moves in the likelihood's scale, which stays put as nu
- * nears 2 and sigma grows without bound; log(sigma / scale) is the Jacobian.
- */
-real spread_lpdf(real scale, array[] real nu, int half_normal) {
-  real sigma = sd_from_scale(scale, nu);
-  real lp = log(sigma / scale) + (half_normal ? log2() + std_normal_lpdf(sigma) : -log(sigma));
-  if (size(nu) > 0) {
-    lp += exponential_lpdf(nu[1] - 2 | 1);
-  }
-  return lp;
+/** A Student-t distribution's SD over its scale; 1 for a normal one, whose `nu` is empty. */
+real sd_per_scale(array[] real nu) {
+  return size(nu) == 0 ? 1.0 : sqrt(nu[1] / (nu[1] - 2));
 }

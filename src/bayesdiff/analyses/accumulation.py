@@ -6,24 +6,29 @@ from typing import Any
 
 import numpy as np
 
-from bayesdiff import wording
 from bayesdiff.analyses.curves import t_test_of
-from bayesdiff.arrays import Array, Indices
-from bayesdiff.errors import EvidenceError, InputError, require_whole
-from bayesdiff.evidence import bayes_factor, format_from_log
-from bayesdiff.inference import bridged, run_hypotheses
+from bayesdiff.core.arrays import Array, Indices
+from bayesdiff.core.errors import EvidenceError, InputError, require_whole
+from bayesdiff.core.evidence import bayes_factor, format_from_log
+from bayesdiff.core.progress import track
+from bayesdiff.core.samples import Moments, Sample
+from bayesdiff.fit.model_fit import run_hypotheses
 from bayesdiff.models.t_test import TTest
-from bayesdiff.numerics.t_evidence import EXACT_ERROR
-from bayesdiff.progress import track
-from bayesdiff.result import Result
-from bayesdiff.samples import Moments
+from bayesdiff.results import wording
+from bayesdiff.results.result import Result
 
 _CHUNK = 4096
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Sequential:
-    """log BF10 after `n` observations in all. It is NaN where it cannot be computed yet."""
+    """log BF10 after `n` observations in all. It is NaN where it cannot be computed yet.
+
+    Examples:
+        >>> r = bd.ttest_one_sample([2.1, 0.4, 3.3, 1.8, 2.6], rng=1)
+        >>> list(bd.sequential(r).to_frame())
+        ['n', 'log_bf10', 'error']
+    """
 
     result: Result
     n: Indices
@@ -46,17 +51,22 @@ class Sequential:
 def sequential(result: Result, *, steps: int | None = None) -> Sequential:
     """A t-test's Bayes factor after each observation, with every option of the test kept.
 
-    Observations come in the order given. Two groups follow their table's row order if they are
-    series cut from one table, and otherwise take turns. The normal family is exact; Student-t
-    costs one fit a step.
+    Observations come in the order given. Two groups that are series cut from one table are
+    interleaved by its row numbers, if those still rise; otherwise they take turns. So reset the
+    index of a table that you have sorted. The normal family is exact; Student-t costs a fit a step.
 
     Args:
         steps: Look only this many times, evenly spaced.
+
+    Examples:
+        >>> r = bd.ttest_one_sample([2.1, 0.4, 3.3, 1.8, 2.6], rng=1)
+        >>> bd.sequential(r).log_bf10.round(1).tolist()
+        [nan, -0.1, 0.3, 0.9, 1.7]
     """
     model = t_test_of(result, "sequential")
     if any(sample.counts is not None for sample in model.samples):
         raise InputError("sequential needs observations in order, not counts or summaries of them.")
-    order = model.arrival_order()
+    order = _arrival_order(model.samples)
     n = np.arange(1, len(order) + 1)
     if steps is not None:
         looks = min(require_whole("steps", steps, least=1), len(n))
@@ -75,10 +85,24 @@ def sequential(result: Result, *, steps: int | None = None) -> Sequential:
                 log_bf10[rows], error[rows] = _refit(result, model, sizes[:, rows[0]])
             else:
                 moments = [Moments(*(column[rows] for column in group)) for group in running]
-                log_bf10[rows] = model.exact_log_bf(moments, model.tested.prior.scale)
-                error[rows] = EXACT_ERROR
+                log_bf10[rows], error[rows] = model.exact_log_bf(moments, model.tested.prior.scale)
             advance()
     return Sequential(result, n, log_bf10, error)
+
+
+def _arrival_order(samples: tuple[Sample, ...]) -> Indices:
+    """Which sample each observation in turn belongs to. Within a sample, they come as given."""
+    turns: list[Any] = [np.arange(sample.n) for sample in samples]
+    labels = [sample.row_labels for sample in samples if sample.row_labels is not None]
+    # Once a table has been sorted, its row numbers no longer say how the groups were interleaved.
+    if (
+        len(labels) == 2
+        and not np.isin(labels[0], labels[1]).any()
+        and all((own[1:] > own[:-1]).all() for own in labels)
+    ):
+        turns = labels
+    owners = np.repeat(np.arange(len(samples)), [sample.n for sample in samples])
+    return owners[np.argsort(np.concatenate(turns), kind="stable")]
 
 
 def _refit(result: Result, model: TTest, sizes: Indices) -> tuple[float, float]:
@@ -86,6 +110,7 @@ def _refit(result: Result, model: TTest, sizes: Indices) -> tuple[float, float]:
     with suppress(InputError, EvidenceError):  # too tied so far, or too few to sample well
         so_far = replace(model, samples=samples)
         _, h1, h0 = run_hypotheses(so_far, result.fit.sampling, result.seed, reported=False)
-        factor = bayes_factor(bridged(h1), bridged([h0] if h0 else []))
+        assert h0  # every t-test has a null
+        factor = bayes_factor(h1.evidence(), h0.evidence())
         return factor.log_bf10, factor.error
     return np.nan, np.nan

@@ -8,30 +8,29 @@ from typing import Any, NamedTuple, Unpack
 import numpy as np
 from numpy.typing import ArrayLike
 
-from bayesdiff import wording
-from bayesdiff.arrays import Draws
-from bayesdiff.diagnostics import Convergence
-from bayesdiff.errors import require_flag
-from bayesdiff.evidence import (
+from bayesdiff.api.options import FitOptions, fit
+from bayesdiff.api.ttests import DEFAULT_PRIOR, Null
+from bayesdiff.core.arrays import Draws
+from bayesdiff.core.errors import require_flag, seed_from
+from bayesdiff.core.evidence import (
     BayesFactor,
     MarginalLikelihood,
     bayes_factor,
     mixture,
     model_probabilities,
 )
-from bayesdiff.fitting import FitOptions, fit
-from bayesdiff.hypotheses import Hypotheses
-from bayesdiff.inference import seed_from
+from bayesdiff.core.hypotheses import Hypotheses
+from bayesdiff.core.inputs import differences, two_samples
+from bayesdiff.core.priors import EffectPrior
+from bayesdiff.core.progress import track
+from bayesdiff.fit.checks import Convergence
+from bayesdiff.fit.pipeline import mix_draws
 from bayesdiff.models.independent import Independent
 from bayesdiff.models.paired import Paired
-from bayesdiff.models.t_test import TTest, too_tied
-from bayesdiff.priors import EffectPrior
-from bayesdiff.progress import track
-from bayesdiff.result import Result
-from bayesdiff.runs import mix_draws
-from bayesdiff.samples import differences, two_samples
-from bayesdiff.summaries import Posterior, json_ready
-from bayesdiff.ttests import DEFAULT_PRIOR, Null
+from bayesdiff.models.t_test import EFFECTS, TTest, too_tied
+from bayesdiff.results import wording
+from bayesdiff.results.result import Result
+from bayesdiff.results.summaries import Posterior, json_ready
 
 
 class Member(NamedTuple):
@@ -40,6 +39,7 @@ class Member(NamedTuple):
     has: dict[str, bool]
     marginal: MarginalLikelihood
     quantities: Draws
+    r_hat: float
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -55,7 +55,9 @@ class _Mixture(Posterior):
 
     @cached_property
     def convergence(self) -> Convergence:
-        return Convergence.of(self._quantities, {})
+        # Mixing would hide a model whose own chains disagree.
+        mixed = Convergence.of(self._quantities, {})
+        return replace(mixed, r_hat=np.full_like(mixed.r_hat, max(m.r_hat for m in self.members)))
 
     def __repr__(self) -> str:
         return wording.page(
@@ -69,6 +71,10 @@ class Averaged(_Mixture):
 
     Attributes:
         results: The t-tests that were averaged, each holding an H1 and its H0.
+
+    Examples:
+        >>> len(bd.ttest_averaged([5.1, 6.3, 4.8, 7.0], [4.2, 5.0, 4.4, 5.6], paired=True).models)
+        4
     """
 
     results: tuple[Result, ...]
@@ -129,13 +135,13 @@ class Averaged(_Mixture):
         return json_ready(content)
 
     def headline(self) -> str:
-        words, given = self.results[0].fit.model.describe(), self.given_effect.table()
-        estimate = wording.estimate_sentence(self.contrast, given["mean_diff"], self.ci_prob)
+        words, given = self.results[0].fit.model.words, self.given_effect.table()
+        estimate = wording.estimate_sentence(self.contrast, given, self.ci_prob)
         return f"{wording.evidence_sentence(words, self.bayes_factor)} {estimate} under H1."
 
     def setting(self) -> str:
-        words = self.results[0].fit.model.describe()
-        return f"An average of {len(self.members)} models. H1: {words['H1']}. H0: {words['H0']}."
+        words = self.results[0].fit.model.words
+        return f"An average of {len(self.members)} models. H1: {words.h1}. H0: {words.h0}."
 
     def inclusion_rows(self) -> wording.Rows:
         rows = [["Inclusion", "BF", "log BF", "error", "probability"]]
@@ -144,9 +150,9 @@ class Averaged(_Mixture):
         return rows
 
     def __repr__(self) -> str:
-        names, overall, given = ("delta", "mean_diff"), self.table(), self.given_effect.table()
-        table = {name: overall[name] for name in names}
-        table |= {f"{name} given H1": given[name] for name in names}
+        overall, given = self.table(), self.given_effect.table()
+        table = {name: overall[name] for name in EFFECTS}
+        table |= {f"{name} given H1": given[name] for name in EFFECTS}
         return wording.page(
             [self.headline()],
             [self.setting()],
@@ -175,12 +181,17 @@ def ttest_averaged(
 
     Raises:
         EvidenceError: If the evidence of any model failed its checks.
+
+    Examples:
+        >>> x, y = [5.1, 6.3, 4.8, 7.0, 6.1], [4.2, 5.0, 4.4, 5.6, 4.1]
+        >>> list(bd.ttest_averaged(x, y, paired=True, rng=1).inclusion)
+        ['effect', 'outliers']
     """
     tested = Hypotheses.of(prior, alternative, null)
     model: TTest
     if require_flag("paired", paired):
         sample, columns = differences(x, y, nan_policy)
-        model = Paired((sample,), "normal", tested, sigma_prior, columns=columns)
+        model = Paired((sample,), "normal", tested, sigma_prior, pairs=columns)
     else:
         model = Independent(two_samples(x, y, nan_policy), "normal", tested, sigma_prior, True)
     seed, variants = seed_from(options.get("rng")), model.variants()
@@ -201,8 +212,10 @@ def _members(result: Result, has: dict[str, bool]) -> list[Member]:
         if factor.method == "bridge"
         else replace(h1, log_value=h1.log_value - factor.log_bf10)
     )
-    quantities = result.fit.model.quantities
+    fit, (run,) = result.fit, null.runs
     return [
-        Member({"effect": False} | has, h0, quantities(null.params)),
-        Member({"effect": True} | has, h1, quantities(result.fit.params)),
+        Member(
+            {"effect": False} | has, h0, fit.model.reported(run.draws), run.convergence.r_hat.max()
+        ),
+        Member({"effect": True} | has, h1, fit.posterior.quantities, fit.convergence.r_hat.max()),
     ]

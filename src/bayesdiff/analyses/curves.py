@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from bayesdiff.errors import InputError
+from bayesdiff.core.errors import InputError
 from bayesdiff.models.t_test import TTest
-from bayesdiff.result import Result
+from bayesdiff.results.result import Result
 
 
 def t_test_of(result: Any, analysis: str) -> TTest:

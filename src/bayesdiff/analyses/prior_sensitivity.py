@@ -9,20 +9,21 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from bayesdiff import wording
 from bayesdiff.analyses.curves import t_test_of
-from bayesdiff.arrays import Array
-from bayesdiff.errors import EvidenceError, InputError, require_number
-from bayesdiff.evidence import BayesFactor, format_from_log
-from bayesdiff.inference import run_hypotheses
+from bayesdiff.core.arrays import Array
+from bayesdiff.core.errors import EvidenceError, InputError, require_number
+from bayesdiff.core.evidence import BayesFactor, format_from_log
+from bayesdiff.core.hypotheses import EVERYWHERE
+from bayesdiff.core.priors import Normal
+from bayesdiff.core.progress import track
+from bayesdiff.fit.model_fit import Hypothesis, run_hypotheses
+from bayesdiff.fit.pipeline import Run
+from bayesdiff.models.base import Part
 from bayesdiff.models.t_test import TTest
 from bayesdiff.numerics.mcmc import PARETO_K_LIMIT
 from bayesdiff.numerics.reweighting import Anchor, Reweighter
-from bayesdiff.numerics.t_evidence import EXACT_ERROR
-from bayesdiff.priors import Normal
-from bayesdiff.progress import track
-from bayesdiff.result import Result
-from bayesdiff.runs import Run
+from bayesdiff.results import wording
+from bayesdiff.results.result import Result
 
 _TARGET_ERROR = 0.03
 _MAX_SCALES = 10_000
@@ -37,7 +38,13 @@ class Maximum(BayesFactor):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Sensitivity:
-    """log BF10 against the prior's scale. It is NaN where it failed its checks."""
+    """log BF10 against the prior's scale. It is NaN where it failed its checks.
+
+    Examples:
+        >>> r = bd.ttest_one_sample([2.1, 0.4, 3.3, 1.8, 2.6], rng=1)
+        >>> round(bd.sensitivity(r).maximum.scale, 1)
+        1.5
+    """
 
     result: Result
     scale: Array
@@ -68,6 +75,11 @@ def sensitivity(result: Result, *, scales: ArrayLike | None = None) -> Sensitivi
 
     Args:
         scales: By default 50, evenly spaced from 0.01 to 1.5.
+
+    Examples:
+        >>> r = bd.ttest_one_sample([2.1, 0.4, 3.3, 1.8, 2.6], rng=1)
+        >>> bd.sensitivity(r, scales=[0.5, 1]).log_bf10.round(2).tolist()
+        [1.59, 1.86]
     """
     model = t_test_of(result, "sensitivity")
     given = np.linspace(0.01, 1.5, 50) if scales is None else np.ravel(np.array(scales, object))
@@ -94,7 +106,7 @@ def sensitivity(result: Result, *, scales: ArrayLike | None = None) -> Sensitivi
 
 def _exact(model: TTest, scales: Array) -> tuple[Array, Array]:
     moments = [sample.moments for sample in model.samples]
-    return model.exact_log_bf(moments, scales), np.full(len(scales), EXACT_ERROR)
+    return model.exact_log_bf(moments, scales)
 
 
 class _Reweighted:
@@ -131,19 +143,15 @@ class _Reweighted:
         with suppress(EvidenceError):
             self._add(model, *run_hypotheses(model, self.fit.sampling, self.fit.seed)[1:])
 
-    def _add(self, model: TTest, alternative: list[Run], null: Run | None) -> None:
-        def anchor(run: Run) -> Anchor:
-            region = run.part.prior["delta_lower"], run.part.prior["delta_upper"]
-            log_prior, evidence = (
-                partial(model.tested.prior.log_pdf_within, [region]),
-                run.evidence(),
-            )
-            delta = model.quantities(run.params)["delta"]
-            return Anchor(delta, log_prior, evidence.log_value, evidence.error)
+    def _add(self, model: TTest, *hypotheses: Hypothesis | None) -> None:
+        def anchor(part: Part, run: Run) -> Anchor:
+            log_prior = partial(model.tested.prior.log_pdf_within, [part.region or EVERYWHERE])
+            evidence = run.evidence()
+            return Anchor(run.draws[model.effect], log_prior, evidence.log_value, evidence.error)
 
-        new = {"H1": list(map(anchor, alternative)), "H0": [anchor(null)] if null else []}
-        for side, anchors in new.items():
-            self.anchors[side] += anchors
+        new = [list(map(anchor, *hypothesis)) for hypothesis in filter(None, hypotheses)]
+        for anchors, more in zip(self.anchors.values(), new, strict=True):
+            anchors += more
 
     def __call__(self, scales: Array) -> tuple[Array, Array]:
         tested, null = self.model.tested, self.anchors["H0"][0]

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 
 from bayesdiff.cli import commands
 from bayesdiff.cli.arguments import parser
-from bayesdiff.console import spare_the_console
-from bayesdiff.errors import EngineError, EvidenceError, InputError
+from bayesdiff.core.console import spare_the_console
+from bayesdiff.core.errors import EngineError, EvidenceError, InputError
 
 INTERRUPTED = 130
 

@@ -5,11 +5,12 @@ import re
 from typing import Any, NoReturn
 
 import bayesdiff
-from bayesdiff import priors
-from bayesdiff.analyses import batches, planning
+from bayesdiff.analyses.batch import running
+from bayesdiff.analyses.design import planning
+from bayesdiff.core import priors
+from bayesdiff.core.errors import InputError
+from bayesdiff.core.hypotheses import ALTERNATIVES
 from bayesdiff.engines.base import ENGINES
-from bayesdiff.errors import InputError
-from bayesdiff.hypotheses import ALTERNATIVES
 from bayesdiff.models import choice, location_scale
 from bayesdiff.models.t_test import SIGMA_PRIORS
 
@@ -176,7 +177,7 @@ def _add_batch(command: argparse.ArgumentParser) -> None:
     command.add_argument("--by", required=True, metavar="COLUMN", help="names each row's arm")
     command.add_argument("--control", required=True, metavar="LABEL")
     command.add_argument("--segments", nargs="+", metavar="COLUMN")
-    command.add_argument("--test", choices=batches.TESTS, type=_underscored)
+    command.add_argument("--test", choices=running.TESTS, type=_underscored)
     command.add_argument("--id", metavar="COLUMN", help="the column that matches pairs")
     command.add_argument("--workers", type=int, metavar="N", help="local processes")
     command.add_argument("--scheduler", metavar="ADDRESS", help="run on this Dask cluster")

@@ -9,7 +9,7 @@ from typing import Any
 
 import bayesdiff as bd
 from bayesdiff.cli.output import Output
-from bayesdiff.errors import InputError
+from bayesdiff.core.errors import InputError
 
 Flags = dict[str, Any]
 

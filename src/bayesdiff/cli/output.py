@@ -11,10 +11,10 @@ from pathlib import Path
 from typing import Any
 
 import bayesdiff as bd
-from bayesdiff.errors import InputError
-from bayesdiff.export import check_folder
-from bayesdiff.files import require_replaceable
-from bayesdiff.summaries import json_ready
+from bayesdiff.core.errors import InputError
+from bayesdiff.core.files import require_replaceable
+from bayesdiff.results.export import check_folder
+from bayesdiff.results.summaries import json_ready
 
 _NOT_PRINTED = ["control", "sd", "prob_positive", "error", "probability", "seed"]
 _CLOSED_PIPE = (errno.EPIPE, errno.EINVAL)  # the second is Windows's word for it

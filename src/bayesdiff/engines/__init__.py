@@ -4,10 +4,13 @@ from dataclasses import replace
 from importlib import metadata
 from typing import Any
 
+from bayesdiff.core.errors import InputError
 from bayesdiff.engines import cmdstan, embedded
 from bayesdiff.engines.base import Engine, Sampling
 from bayesdiff.engines.density import Density
-from bayesdiff.errors import InputError
+
+EMBEDDED = Sampling("embedded")
+"""For small jobs, which starting CmdStan would not repay."""
 
 
 def settle(**options: Any) -> Sampling:

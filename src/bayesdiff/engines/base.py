@@ -8,15 +8,19 @@ from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
-from bayesdiff.arrays import Array, Draws
+import numpy as np
+
+from bayesdiff.core.arrays import Array, Draws
+from bayesdiff.core.errors import InputError, require_choice, require_probability, require_whole
 from bayesdiff.engines.density import Density
-from bayesdiff.errors import InputError, require_choice, require_probability, require_whole
 
 ENGINES = ("auto", "cmdstan", "embedded")
 MAX_DRAWS = 10_000_000
 FULL_WARMUP = 1000
 QUICK_WARMUP = 120
 """Under 150 iterations Stan tunes only the step size, and keeps the metric it was given."""
+POINTS = "points__"
+"""Beside Stan's columns, a table may have each draw's unconstrained point, on a third axis."""
 _INCLUDE = re.compile(
     r"""//[^\n]*|/\*.*?\*/|\#include\s+(?:"([^"]+)"|<([^>]+)>|'([^']+)'|(\S+))|"[^"\n]*" """,
     re.DOTALL | re.VERBOSE,
@@ -76,7 +80,6 @@ class Sampling:
     chains: int = 4
     target_accept: float = 0.85
     progress: bool | None = None
-    thin: int = 1
 
     @classmethod
     def of(cls, **options: Any) -> "Sampling":
@@ -101,12 +104,12 @@ class Sampling:
         return self.warmup or (QUICK_WARMUP if start else FULL_WARMUP)
 
     def more_careful(self) -> "Sampling":
-        """Smaller steps, a tuned metric and longer chains, thinned to the same number of draws."""
+        """Smaller steps, a tuned metric, and chains four times as long."""
         return replace(
             self,
+            draws=min(4 * max(self.draws, 1000), MAX_DRAWS // self.chains),
             warmup=max(self.warmup or 0, FULL_WARMUP),
             target_accept=max(self.target_accept, 0.99),
-            thin=3,
         )
 
 
@@ -117,21 +120,10 @@ class Start(NamedTuple):
     covariance: Array
 
 
-class Chains(NamedTuple):
-    """Stan's output, under its CSV column names: `mu.1`, `lp__`."""
-
-    draws: Draws
-    stats: Draws
-
-    @classmethod
-    def from_columns(cls, names: list[str], table: Array) -> "Chains":
-        """From a table shaped (chain, draw, column)."""
-        columns = {
-            re.sub(r"[\[,:]", ".", name).replace("]", ""): table[:, :, index].copy()
-            for index, name in enumerate(names)
-        }
-        stats = {name: columns.pop(name) for name in list(columns) if name.endswith("__")}
-        return cls(columns, stats)
+def by_column(names: list[str], table: Array) -> Draws:
+    """A table shaped (chain, draw, column), under Stan's CSV names: `mu.1`, `lp__`."""
+    columns = zip(names, np.moveaxis(table, -1, 0).copy(), strict=True)
+    return {re.sub(r"[\[,:]", ".", name).replace("]", ""): draws for name, draws in columns}
 
 
 class Engine(Protocol):
@@ -141,4 +133,4 @@ class Engine(Protocol):
 
     def sample(
         self, program: Program, data: str, sampling: Sampling, seed: int, start: Start | None
-    ) -> Chains: ...
+    ) -> Draws: ...

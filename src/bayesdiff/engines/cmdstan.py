@@ -8,13 +8,13 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-from bayesdiff.arrays import Array
+from bayesdiff.core.arrays import Array, Draws
+from bayesdiff.core.errors import EngineError
 from bayesdiff.engines import compiled_density, embedded
-from bayesdiff.engines.base import Chains, Program, Sampling, Start
+from bayesdiff.engines.base import Program, Sampling, Start
 from bayesdiff.engines.density import Density
 from bayesdiff.engines.stan_csv import read_fit
 from bayesdiff.engines.toolchain import built, private_folder
-from bayesdiff.errors import EngineError
 
 _OLDEST = (2, 37)
 
@@ -74,7 +74,7 @@ def density(program: Program, data: str) -> Density:
 def _initial_values(density: Density, point: Array) -> dict[str, Any]:
     """A point as CmdStan's inits, for programs whose parameters are scalars and vectors."""
     values: dict[str, Any] = {}
-    for column, value in density.constrain(point).items():
+    for column, value in zip(density.names, density.constrain(point[None])[0], strict=True):
         name, _, index = column.partition(".")
         values[name] = [*values.get(name, []), value] if index else value
     return values
@@ -82,7 +82,7 @@ def _initial_values(density: Density, point: Array) -> dict[str, Any]:
 
 def sample(
     program: Program, data: str, sampling: Sampling, seed: int, start: Start | None
-) -> Chains:
+) -> Draws:
     compiled = executable(program)
     warm = {}
     if start:
@@ -98,8 +98,7 @@ def sample(
                 parallel_chains=sampling.chains,  # none is left queued to start after a Ctrl-C
                 seed=seed,
                 iter_warmup=sampling.warmup_from(start),
-                iter_sampling=sampling.draws * sampling.thin,
-                thin=sampling.thin,
+                iter_sampling=sampling.draws,
                 adapt_delta=sampling.target_accept,
                 sig_figs=17,  # with fewer, a draw near a bound is rounded onto it
                 output_dir=folder,

@@ -4,10 +4,10 @@ import os
 import re
 from pathlib import Path
 
+from bayesdiff.core.errors import EngineError
 from bayesdiff.engines.base import Program
 from bayesdiff.engines.density import Density
 from bayesdiff.engines.toolchain import built
-from bayesdiff.errors import EngineError
 
 
 def source_folder() -> Path | None:

@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from bayesdiff.arrays import Array
-from bayesdiff.numerics.transforms import unbounded
+from bayesdiff.core.arrays import Array
 
-_FAR = np.array([-812.5, 812.5])
+_GRID = 400
 _POINTER, _FLAG = ctypes.c_void_p, ctypes.c_bool
 # These hold the interpreter's lock, which costs less than releasing it for a microsecond's work.
 _LOG_DENSITY = ctypes.PYFUNCTYPE(ctypes.c_int, _POINTER, _FLAG, _FLAG, _POINTER, _POINTER, _POINTER)
+_CONSTRAIN = ctypes.PYFUNCTYPE(ctypes.c_int, _POINTER, _FLAG, _FLAG, *[_POINTER] * 4)
 _UNCONSTRAIN = ctypes.PYFUNCTYPE(ctypes.c_int, _POINTER, _POINTER, _POINTER, _POINTER)
 
 
@@ -54,8 +54,23 @@ class Density:
         except RuntimeError:
             return -np.inf, np.full(self.size, np.nan)
 
-    def constrain(self, point: Array) -> dict[str, float]:
-        return dict(zip(self.names, self.model.param_constrain(point).tolist(), strict=True))
+    def constrain(self, points: Array, seed: int | None = None) -> Array:
+        """Each row's parameters, and given a seed, all else that the program writes; or NaN."""
+        points, writes = np.ascontiguousarray(points, dtype=float), seed is not None
+        rows = np.empty((len(points), self.model.param_num(include_tp=writes, include_gq=writes)))
+        rng = self.model.new_rng(seed or 0)
+        convert = _CONSTRAIN(("bs_param_constrain", self.model.stanlib))
+        fixed = repeat(self.model.model), repeat(writes), repeat(writes)
+        addresses = _row_addresses(points), _row_addresses(rows)
+        codes = map(convert, *fixed, *addresses, repeat(rng.ptr), repeat(None))
+        rows[np.fromiter(codes, bool, len(points))] = np.nan
+        return rows
+
+    def generate(self, points: Array, variable: str, seed: int) -> Array:
+        """A vector of the generated quantities, at each row."""
+        names = self.model.param_names(include_tp=True, include_gq=True)
+        wanted = np.flatnonzero([name.startswith(f"{variable}.") for name in names])
+        return self.constrain(points, seed)[:, wanted[0] : wanted[-1] + 1]
 
     def unconstrain(self, rows: Array) -> Array:
         """Each row of values, ordered as `names`, on the unconstrained scale; NaN if illegal."""
@@ -67,17 +82,35 @@ class Density:
         points[np.fromiter(codes, bool, len(rows))] = np.nan
         return points
 
-    def unconstrain_boxed(self, rows: Array) -> Array:
-        """The same but quicker, for parameters whose bounds depend on no other parameter."""
-        if len(self.names) == self.size:
-            with suppress(RuntimeError):
-                # So far out, a bounded parameter is at a bound or infinite, and a free one is not.
-                ends = np.array([self.model.param_constrain(np.full(self.size, u)) for u in _FAR])
-                ends = np.sort(
-                    np.where(ends == _FAR[:, None], _FAR[:, None] * np.inf, ends), axis=0
-                )
-                points = np.column_stack(list(map(unbounded, rows.T, *ends)))
-                some = slice(None, None, len(rows) // 16 + 1)
-                if np.allclose(points[some], self.unconstrain(rows[some]), rtol=1e-9, atol=1e-9):
+    def unconstrain_draws(self, rows: Array) -> Array:
+        """The same, but ten times quicker where each parameter is constrained on its own.
+
+        Then a few hundred of the model's own constrained points show the way back for all.
+        """
+        from scipy.interpolate import CubicSpline
+
+        if len(self.names) == self.size and len(rows) > 2 * _GRID:
+            ends = self.unconstrain(np.array([rows.min(axis=0), rows.max(axis=0)]))
+            # Shuffled, a parameter that depends on another cannot come out in order.
+            order = np.random.default_rng(0).random((_GRID, self.size)).argsort(axis=0)
+            grid = np.linspace(ends[0], ends[1], _GRID)
+            values = self.constrain(np.take_along_axis(grid, order, axis=0))
+            values = np.take_along_axis(values, order.argsort(axis=0), axis=0)
+            with suppress(ValueError):  # out of order, or not finite
+                columns = zip(values.T, grid.T, rows.T, strict=True)
+                points = np.column_stack([CubicSpline(v, u)(row) for v, u, row in columns])
+                some = slice(None, None, len(rows) // 16)
+                if (
+                    abs(points[some] - self.unconstrain(rows[some])) < 1e-7 * np.ptp(grid, 0)
+                ).all():
                     return points
         return self.unconstrain(rows)
+
+    def unconstrain_guesses(self, rows: Array) -> Array:
+        """The same, after moving any value that is out of bounds to just inside."""
+        reach = np.outer([-800, 800, -4, 4], np.ones(self.size))
+        (low, high), (first, last) = np.sort(self.constrain(reach).reshape(2, 2, -1), axis=1)
+        # So far out, a bounded parameter is at its bound or infinite, and a free one is not.
+        is_bounded = np.abs(low) != 800
+        rows = np.where(is_bounded & (rows <= low), first, rows)
+        return self.unconstrain(np.where(is_bounded & (rows >= high), last, rows))

@@ -13,9 +13,10 @@ from typing import Any
 
 import numpy as np
 
-from bayesdiff.engines.base import Chains, Program, Sampling, Start
+from bayesdiff.core.arrays import Draws
+from bayesdiff.core.errors import EngineError, InputError
+from bayesdiff.engines.base import Program, Sampling, Start, by_column
 from bayesdiff.engines.density import Density
-from bayesdiff.errors import EngineError, InputError
 
 _translating = threading.Lock()  # stanc keeps global state
 _loading = threading.Lock()
@@ -88,7 +89,7 @@ def density(program: Program, data: str) -> Density:
 
 def sample(
     program: Program, data: str, sampling: Sampling, seed: int, start: Start | None
-) -> Chains:
+) -> Draws:
     stanli = _stanli()
     # On one thread stanli samples in the caller's, and crashes unless that thread imported it.
     # So there are always two threads, which takes two chains.
@@ -105,8 +106,7 @@ def sample(
             parallel_chains=max(min(chains, os.cpu_count() or 1), 2),
             seed=seed,
             warmup=sampling.warmup_from(start),
-            samples=sampling.draws * sampling.thin,
-            thin=sampling.thin,
+            samples=sampling.draws,
             delta=sampling.target_accept,
             refresh=0,
             **(warm or {}),
@@ -114,4 +114,4 @@ def sample(
     except RuntimeError as error:
         raise EngineError(f"The embedded engine cannot sample {program.name}: {error}") from None
     table = np.concatenate([fit.sampler_stats, fit.draws()], axis=2)[: sampling.chains]
-    return Chains.from_columns([*stanli.SAMPLER_COLUMNS, *fit.names], table)
+    return by_column([*stanli.SAMPLER_COLUMNS, *fit.names], table)

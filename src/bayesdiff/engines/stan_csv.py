@@ -10,9 +10,9 @@ from typing import Any
 
 import numpy as np
 
-from bayesdiff.arrays import Array, Draws
-from bayesdiff.engines.base import Chains
-from bayesdiff.errors import InputError
+from bayesdiff.core.arrays import Array, Draws
+from bayesdiff.core.errors import InputError
+from bayesdiff.engines.base import by_column
 
 # The settings that rstan and cmdstanr look for at the top of a Stan CSV file.
 _HEADER = """\
@@ -51,17 +51,20 @@ _FOOTER = """\
 
 
 def chain_text(columns: Draws, chain: int, program: str, seed: int) -> str:
-    table, text = np.column_stack([values[chain] for values in columns.values()]), io.StringIO()
-    text.write(_HEADER.format(program=program, draws=len(table), chain=chain + 1, seed=seed))
-    text.write(",".join(columns) + "\n")
-    np.savetxt(text, table, "%.17g", ",")
-    return text.getvalue() + _FOOTER
+    import pyarrow.csv
+
+    table = pyarrow.table({name: values[chain] for name, values in columns.items()})
+    pyarrow.csv.write_csv(
+        table, rows := io.BytesIO(), pyarrow.csv.WriteOptions(include_header=False)
+    )
+    header = _HEADER.format(program=program, draws=len(table), chain=chain + 1, seed=seed)
+    return f"{header}{','.join(columns)}\n{rows.getvalue().decode()}{_FOOTER}"
 
 
-def read_fit(fit: Any) -> Chains:
+def read_fit(fit: Any) -> Draws:
     """The draws of a `CmdStanMCMC`, or of CSV files: a list, one file, a folder or a pattern."""
     if hasattr(fit, "column_names") and hasattr(fit, "num_draws_sampling"):
-        return Chains.from_columns(list(fit.column_names), fit.draws().swapaxes(0, 1))
+        return by_column(list(fit.column_names), fit.draws().swapaxes(0, 1))
     given = fit if isinstance(fit, list | tuple) else [fit]
     if not given or not all(isinstance(item, str | os.PathLike) for item in given):
         raise InputError(f"fit is a {type(fit).__name__}; give a CmdStanMCMC or its CSV files.")
@@ -70,7 +73,7 @@ def read_fit(fit: Any) -> Chains:
     headers, tables = zip(*map(_read_chain, paths), strict=True)
     if len(set(headers)) > 1 or len({table.shape for table in tables}) > 1:
         raise InputError("The files of fit differ in columns or length; give those of one run.")
-    return Chains.from_columns(headers[0].split(","), np.array(tables))
+    return by_column(headers[0].split(","), np.array(tables))
 
 
 def _files(path: Path) -> list[Path]:

@@ -12,9 +12,9 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
+from bayesdiff.core.errors import EngineError
+from bayesdiff.core.files import cache_folder, replacing
 from bayesdiff.engines.base import Program
-from bayesdiff.errors import EngineError
-from bayesdiff.files import cache_folder, replacing
 
 # Run in a process of its own, because CmdStanPy changes the working directory as it compiles.
 _BUILD = """

@@ -1,130 +1,145 @@
-"""What the rest of the package needs to know about a model."""
+"""What the rest of the package needs to know about a model. Its Stan program says all else."""
 
-import math
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, ClassVar, NamedTuple, Self
 
-import numpy as np
-
-from bayesdiff.arrays import Array, Draws, Numbers
-from bayesdiff.classical import Classical
-from bayesdiff.evidence import BayesFactor, MarginalLikelihood
-from bayesdiff.models.likelihoods import Likelihood
-from bayesdiff.numerics.transforms import unbounded
-from bayesdiff.samples import Points, Sample, data_id
-
-Bounds = dict[str, tuple[Numbers, Numbers]]
+from bayesdiff.core.arrays import Array, Draws
+from bayesdiff.core.classical import Classical
+from bayesdiff.core.evidence import BayesFactor, MarginalLikelihood
+from bayesdiff.core.hypotheses import EVERYWHERE, Region
+from bayesdiff.core.samples import Sample, data_id
+from bayesdiff.engines.base import Program, shipped, stan_json
 
 
 class Part(NamedTuple):
-    """One run of the Stan program: a hypothesis, or one side of a hypothesis with a gap in it.
+    """One run of the program: a hypothesis, or one side of a hypothesis with a gap in it.
 
-    `prior` is the part of the program's data that states the prior.
+    `region` is where the effect may lie, or None if it is fixed at 0.
     """
 
-    prior: Mapping[str, Any]
+    region: Region | None
     log_weight: float = 0.0
 
 
-class Nested(NamedTuple):
-    """What Savage-Dickey needs: the tested parameter, its bounds and its prior density at 0."""
+class Quantity(NamedTuple):
+    """What one of the program's outputs is called for people.
 
-    quantity: str
-    draws: Array
-    low: Numbers
-    high: Numbers
-    log_prior_at_zero: float
+    Attributes:
+        unit: What it is measured in; None for the data's own unit, and "" for a pure number.
+        group: The position of the sample that it describes, if it describes one.
+        printed: Whether a printed result has room for it.
+        divisor: For a ratio, the quantity that it divides by.
+    """
+
+    label: str
+    unit: str | None = None
+    group: int | None = None
+    printed: bool = True
+    divisor: str | None = None
+
+
+def for_each_group(name: str, quantity: Quantity) -> dict[str, Quantity]:
+    return {f"{name}_{g}": quantity._replace(group=index) for index, g in enumerate("xy")}
+
+
+class Words(NamedTuple):
+    """The model, its priors by parameter, and its hypotheses if it has a null."""
+
+    name: str
+    likelihood: str
+    priors: dict[str, str]
+    h1: str = ""
+    h0: str = ""
+    is_any_difference: bool = True
+    remark: str = ""
+
+    @property
+    def title(self) -> str:
+        return f"{self.name}, {self.likelihood}"
+
+
+DIFFERENCE = "mean_diff"
+"""The quantity that estimates, decisions and batches are about."""
 
 
 @dataclass(frozen=True, eq=False)
 class Model(ABC):
-    """A Stan program with its data and priors. `params` are draws under Stan's column names."""
+    """A Stan program with its samples. A family writes the abstract members; the rest may help."""
 
     samples: tuple[Sample, ...]
     family: str
 
     program: ClassVar[str]
-    lead: ClassVar[str] = "mean_diff"
-    """The quantity that the hypotheses are about."""
-    shown: ClassVar[tuple[str, ...]]
-    """The quantities that a printed result has room for."""
+    effect: ClassVar[str] = DIFFERENCE
+    """The quantity that H0 fixes at 0, when the program's `has_effect` is 0."""
+    leads_with_evidence: ClassVar[bool] = False
 
     @abstractmethod
-    def alternative_parts(self) -> list[Part]: ...
+    def settings(self, part: Part) -> dict[str, Any]:
+        """The program's data, other than the rows and `has_effect`: mostly its priors."""
 
+    @property
     @abstractmethod
-    def null_part(self) -> Part | None: ...
+    def quantities(self) -> dict[str, Quantity]:
+        """What to report, by its name in the program."""
 
+    @property
     @abstractmethod
-    def _summarise(self, sample: Sample) -> Points:
-        """A few weighted points with the sample's likelihood, in the program's units."""
-
-    @abstractmethod
-    def bounds(self, part: Part, params: Draws) -> Bounds:
-        """The declared bounds of those parameters that have any."""
-
-    @abstractmethod
-    def guesses(self, part: Part) -> list[dict[str, float]]:
-        """A point inside the bounds near each peak that the posterior could have."""
-
-    @abstractmethod
-    def quantities(self, params: Draws) -> Draws:
-        """What is reported, in the data's own units."""
-
-    @abstractmethod
-    def likelihoods(self, params: Draws) -> list[Likelihood]:
-        """One for each sample."""
-
-    @abstractmethod
-    def prior_params(self, rng: np.random.Generator, size: Numbers) -> Draws | None:
-        """Draws from H1's prior, or None if it is improper."""
-
-    @abstractmethod
-    def describe(self) -> dict[str, str]:
-        """Words for the "model", "H1" and "H0"."""
-
-    @abstractmethod
-    def describe_priors(self) -> dict[str, str]: ...
+    def words(self) -> Words: ...
 
     @property
     @abstractmethod
     def classical(self) -> Classical: ...
 
-    def nested(self, params: Draws) -> Nested | None:
-        """None where H0 is not H1 at one value of one parameter."""
+    def alternative_parts(self) -> list[Part]:
+        return [Part(EVERYWHERE)]
+
+    def null_part(self) -> Part | None:
+        return Part(self.null_interval)
+
+    def compressed(self, sample: Sample) -> Sample:
+        """A few weighted rows with the sample's likelihood."""
+        return sample.tally
+
+    @property
+    def finer_rows(self) -> list[Sample] | None:
+        """If the compression is not exact, rows to check it against, and then `refined` too."""
         return None
 
-    def moved(self, params: Draws, tested: Array) -> tuple[Draws, Array]:
-        """The parameters with the tested one changed, and the log prior terms that involve it."""
+    def refined(self) -> Self:
         raise NotImplementedError
 
-    def lead_prior_density(self, values: Array) -> Array | None:
-        """H1's prior density of the lead quantity, where it has a closed form."""
-        return None
+    def guesses(self, part: Part) -> list[dict[str, float]]:
+        """Values of the program's parameters near each peak that the posterior could have."""
+        return []
 
     def exact(self) -> tuple[MarginalLikelihood, BayesFactor] | None:
         return None
 
-    def refined(self, params: Draws) -> Self | None:
-        """A model with finer points, if these miss the full likelihood at some of the draws."""
+    def effect_prior_density(self, values: Array) -> Array | None:
+        """H1's, where it has a closed form."""
         return None
 
-    def problems(self, params: Draws) -> list[str]:
-        return []
-
-    def without_moments(self, quantities: Draws) -> list[str]:
-        """The quantities whose posterior has no mean or SD worth the name."""
+    def problems(self, quantities: Draws) -> list[str]:
         return []
 
     def notes(self) -> list[str]:
         return []
 
     @property
+    def null_interval(self) -> Region | None:
+        return None
+
+    @property
     def improper(self) -> tuple[str, ...]:
         return ()
+
+    @property
+    def has_mass_at_zero(self) -> bool:
+        return False
 
     @property
     def pairs(self) -> tuple[Sample, Sample] | None:
@@ -141,57 +156,39 @@ class Model(ABC):
         return " − ".join(sample.label for sample in self.samples)
 
     @property
-    def sigma_is_scale(self) -> bool:
-        """Whether sigma is a Student-t scale, and not an SD."""
-        return False
+    def printed(self) -> list[str]:
+        return [name for name, quantity in self.quantities.items() if quantity.printed]
 
     @property
-    def has_mass_at_zero(self) -> bool:
-        return False
-
-    def _standardised(self, values: Array) -> Array:
-        return values
+    def stan_program(self) -> Program:
+        return shipped(self.program)
 
     @cached_property
-    def points(self) -> list[Points]:
-        return [self._summarise(sample) for sample in self.samples]
+    def rows(self) -> list[Sample]:
+        return [self.compressed(sample) for sample in self.samples]
 
-    def all_points(self) -> list[Points]:
-        """Every distinct value with its count, in the program's units."""
-        tables = (sample.distinct for sample in self.samples)
-        return [Points(self._standardised(values), counts) for values, counts in tables]
+    def data(self, part: Part, rows: Sequence[Sample], *write: str) -> str:
+        """All of the program's data, as JSON. `write` may name "log_lik" and "y_rep"."""
+        data: dict[str, Any] = {}
+        for group, own in zip(["x", "y"] if len(rows) == 2 else [""], rows, strict=True):
+            suffix = f"_{group}" if group else ""
+            data |= {f"N{suffix}": len(own.values), group or "d": own.values}
+            columns = {"weight": own.weights, **own.columns}
+            data |= {name + suffix: column for name, column in columns.items()}
+        data |= {"has_effect": int(part.region is not None)} | self.settings(part)
+        return stan_json(
+            data | {f"write_{name}": int(name in write) for name in ("log_lik", "y_rep")}
+        )
 
-    def data(self, part: Part, *, pointwise: bool = False) -> dict[str, Any]:
-        """The program's data: in brief, or with every distinct value, for `log_lik`."""
-        points = self.all_points() if pointwise else self.points
-        names = [("N", "d", "weight")]
-        if len(points) == 2:
-            names = [(f"N_{group}", group, f"weight_{group}") for group in "xy"]
-        observed: dict[str, Any] = {"pointwise": int(pointwise)}
-        for keys, (values, weights) in zip(names, points, strict=True):
-            observed.update(zip(keys, (len(values), values, weights), strict=True))
-        return observed | dict(part.prior)
-
-    def log_likelihood(self, params: Draws, points: list[Points]) -> Array:
-        groups = zip(self.likelihoods(params), points, strict=True)
-        return np.sum([likelihood.log_likelihood(group) for likelihood, group in groups], axis=0)
-
-    def unconstrain(self, part: Part, params: Draws, names: list[str]) -> Array:
-        """The draws as Stan samples them, with a last axis over `names`."""
-        bounds, free = self.bounds(part, params), (-math.inf, math.inf)
-        return np.stack([unbounded(params[n], *bounds.get(n, free)) for n in names], axis=-1)
+    def reported(self, table: Draws) -> Draws:
+        """Stan calls a parameter that can be switched off `name.1`."""
+        return {name: table[name if name in table else f"{name}.1"] for name in self.quantities}
 
     @cached_property
     def data_id(self) -> str:
         return data_id(self.samples)
 
-    def marginal(self, log_value: float, error: float, method: str) -> MarginalLikelihood:
-        return MarginalLikelihood(
-            float(log_value), error, method, self.improper, self.data_id, self.has_mass_at_zero
-        )
-
-
-def inside(value: float, low: float, high: float, margin: float) -> float:
-    """The value, or the nearest one that is `margin` (at most a quarter of the way) inside."""
-    margin = min(margin, (high - low) / 4)
-    return min(max(value, low + margin), high - margin)
+    def own(self, marginal: MarginalLikelihood) -> MarginalLikelihood:
+        """The value, marked with what it can be compared with."""
+        marks = {"data_id": self.data_id, "mass_at_zero": self.has_mass_at_zero}
+        return replace(marginal, improper=self.improper, **marks)  # type: ignore[arg-type]

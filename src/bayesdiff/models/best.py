@@ -7,16 +7,14 @@ from itertools import product
 from typing import Any
 
 import numpy as np
-from scipy import special
 
-from bayesdiff.arrays import Array, Draws, Numbers
-from bayesdiff.errors import InputError
-from bayesdiff.models.base import Bounds, Nested, Part, inside
-from bayesdiff.models.estimation import Estimation, comparisons, describe_priors
-from bayesdiff.models.likelihoods import Likelihood
+from bayesdiff.core.arrays import Array, Draws
+from bayesdiff.core.errors import InputError
+from bayesdiff.core.priors import Exponential, Normal, Uniform
+from bayesdiff.core.samples import Sample
+from bayesdiff.models.base import Part, Quantity, Words, for_each_group
 from bayesdiff.models.location_scale import LocationScaleModel
-from bayesdiff.priors import Exponential, Normal, Uniform
-from bayesdiff.samples import Sample
+from bayesdiff.models.two_group import COMPARISONS, TwoGroupModel
 
 _CLIP_MADS = 20
 _PILED_SHARE = 0.02  # of the draws within 0.1 SD of a bound: half a normal density's peak
@@ -30,7 +28,7 @@ def _clipped(sample: Sample) -> Sample:
 
 
 @dataclass(frozen=True, eq=False)
-class Best(Estimation, LocationScaleModel):
+class Best(TwoGroupModel, LocationScaleModel):
     expected_diff: float | None = None
     lower: float = -math.inf
 
@@ -56,14 +54,6 @@ class Best(Estimation, LocationScaleModel):
         variance = (x.ss + y.ss + x.n * y.n / n * (x.mean - y.mean) ** 2) / n
         return y.mean + x.n / n * (x.mean - y.mean), 2 * math.sqrt(variance)
 
-    @property
-    def centre(self) -> float:
-        return self._level_and_spread[0]
-
-    @property
-    def unit(self) -> float:
-        return self._level_and_spread[1]
-
     @cached_property
     def priors(self) -> dict[str, Any]:
         level, spread = self._level_and_spread
@@ -76,126 +66,62 @@ class Best(Estimation, LocationScaleModel):
         }
         return self._with_chosen(defaults | ({"nu": Exponential(1 / 29)} if self.robust else {}))
 
-    @cached_property
-    def _means(self) -> list[Normal]:
-        """The priors on the two means, standardised."""
-        priors = self.priors["mu_x"], self.priors["mu_y"]
-        return [Normal(float(self._standardised(p.loc)), p.scale / self.unit) for p in priors]
-
-    @property
-    def _lowest(self) -> float:
-        return float(self._standardised(self.lower))
-
-    def _part(self, means: list[Normal]) -> Part:
-        sigmas = self.priors["sigma_x"], self.priors["sigma_y"]
-        data = {
-            "unit": self.unit,
-            "N_mu": len(means),
+    def settings(self, part: Part) -> dict[str, Any]:
+        means, sigmas = ([self.priors[f"{name}_{g}"] for g in "xy"] for name in ("mu", "sigma"))
+        return {
             "mu_loc": [prior.loc for prior in means],
             "mu_scale": [prior.scale for prior in means],
-            "mu_lower": self._lowest,
-            "sigma_lower": [prior.low / self.unit for prior in sigmas],
-            "sigma_upper": [prior.high / self.unit for prior in sigmas],
+            "mu_lower": self.lower,
+            "sigma_lower": [prior.low for prior in sigmas],
+            "sigma_upper": [prior.high for prior in sigmas],
             "robust": int(self.robust),
             "nu_rate": self.priors["nu"].rate if self.robust else 1.0,
+            "centre": self._level_and_spread[0],
+            "unit": self._level_and_spread[1],
         }
-        return Part(data)
 
-    def alternative_parts(self) -> list[Part]:
-        return [self._part(self._means)]
+    @property
+    def quantities(self) -> dict[str, Quantity]:
+        scales = for_each_group("sigma", Quantity("Scale (not an SD)", printed=False)) | {
+            "sigma_diff": Quantity("Difference in scale (not SD)"),
+            "effect_size": Quantity("Effect size", "scales, not SDs"),
+        }
+        return COMPARISONS | (scales if self.robust else {}) | self._nu(printed=False)
 
-    def _mu_y_given(self, difference: Numbers) -> tuple[Numbers, float]:
-        """The location and scale of mu_y's prior, given mu_x - mu_y."""
-        x, y = self._means
-        share = y.scale**2 / (x.scale**2 + y.scale**2)
-        return y.loc + share * (x.loc - difference - y.loc), x.scale * math.sqrt(share)
-
-    def null_part(self) -> Part:
-        return self._part([Normal(*self._mu_y_given(0.0))])
-
-    def _log_prior_of_difference(self, difference: Numbers) -> Array:
-        x, y = self._means
-        loc, scale = self._mu_y_given(difference)
-        kept = special.log_ndtr((loc - self._lowest + np.minimum(difference, 0)) / scale)
-        kept = kept - sum(prior.log_mass(self._lowest, math.inf) for prior in self._means)
-        return Normal(x.loc - y.loc, math.hypot(x.scale, y.scale)).log_pdf(difference) + kept
-
-    def lead_prior_density(self, values: Array) -> Array:
-        return np.exp(self._log_prior_of_difference(values / self.unit)) / self.unit
-
-    def bounds(self, part: Part, params: Draws) -> Bounds:
-        x, y = zip(part.prior["sigma_lower"], part.prior["sigma_upper"], strict=True)
-        mu = (self._lowest, math.inf)
-        return {"mu.1": mu, "mu.2": mu, "sigma_x": x, "sigma_y": y, "nu.1": (1, math.inf)}
+    @property
+    def words(self) -> Words:
+        words = self._words(self._likelihood_name, self.priors)
+        cut = f" above {self.lower:g}" if self.lower > -math.inf else ""
+        priors = {
+            "nu − 1" if name == "nu" else name: text + (cut if name.startswith("mu") else "")
+            for name, text in words.priors.items()
+        }
+        return words._replace(priors=priors)
 
     def guesses(self, part: Part) -> list[dict[str, float]]:
-        bounds, guesses = self.bounds(part, {}), []
+        """A mean can settle at its data or its prior; a shared one, at either group's data."""
+        (centre, unit), guesses = self._level_and_spread, []
+        expected = self.priors["mu_x"].loc, self.priors["mu_y"].loc
         for estimates in self._estimates():
-            # A mean can settle at its data or at its prior; a shared one, at either group's data.
-            own = [location for location, _ in estimates.groups]
-            tried: Any = product(*zip(own, part.prior["mu_loc"], strict=False))
-            if part.prior["N_mu"] == 1:
-                tried = [(mu, mu) for mu in (*own, *part.prior["mu_loc"])]
-            for means in tried:
-                guess = {"nu.1": 1 + estimates.nu_excess}
-                for index, name in enumerate(("sigma_x", "sigma_y")):
-                    location, scale = estimates.groups[index]
-                    mu = inside(means[index], *bounds["mu.1"], scale / 10)
-                    guess[f"mu.{index + 1}"] = mu
-                    guess[name] = inside(
-                        math.hypot(scale, location - mu), *bounds[name], scale / 100
-                    )
-                guesses.append(guess)
+            own, scales = np.transpose(estimates.groups)
+            shared = [(mu, mu) for mu in (*own, *expected, np.mean(expected))]
+            for tried in product(*zip(own, expected, strict=True)) if part.region else shared:
+                means = np.maximum(tried, self.lower + scales.min() / 10)
+                values = [*(means - centre) / unit, *np.hypot(scales, own - means)]
+                guess = dict(zip(("z_mu_x", "z_mu_y", "sigma_x", "sigma_y"), values, strict=True))
+                guesses.append(guess | {"nu": 1 + estimates.nu_excess})
         return guesses
 
-    def quantities(self, params: Draws) -> Draws:
-        result = comparisons(
-            self.unit * (params["mu.1"] - params["mu.2"]),
-            self.centre + self.unit * params["mu.2"],
-            self.unit * params["sigma_x"],
-            self.unit * params["sigma_y"],
-        )
-        return result | ({"nu": params["nu.1"]} if self.robust else {})
+    def effect_prior_density(self, values: Array) -> Array | None:
+        x, y = self.priors["mu_x"], self.priors["mu_y"]
+        if any(prior.log_mass(self.lower, math.inf) < -1e-3 for prior in (x, y)):
+            return None
+        return np.exp(Normal(x.loc - y.loc, math.hypot(x.scale, y.scale)).log_pdf(values))
 
-    def likelihoods(self, params: Draws) -> list[Likelihood]:
-        return [
-            self._likelihood(params["mu.1"], params["sigma_x"], params),
-            self._likelihood(params.get("mu.2", params["mu.1"]), params["sigma_y"], params),
-        ]
-
-    def _share_x(self, params: Draws) -> Array:
-        """How much of a change in the difference falls to x, if the weighted level stays put."""
-        var_x, var_y = (
-            params[f"sigma_{g}"] ** 2 / s.n for g, s in zip("xy", self.samples, strict=True)
-        )
-        return var_x / (var_x + var_y)
-
-    def nested(self, params: Draws) -> Nested:
-        difference, share = params["mu.1"] - params["mu.2"], self._share_x(params)
-        low = difference - (params["mu.1"] - self._lowest) / share
-        high = difference + (params["mu.2"] - self._lowest) / (1 - share)
-        return Nested("mean_diff", difference, low, high, float(self._log_prior_of_difference(0.0)))
-
-    def moved(self, params: Draws, tested: Array) -> tuple[Draws, Array]:
-        change = tested - (params["mu.1"] - params["mu.2"])
-        mu_x = params["mu.1"] + self._share_x(params) * change
-        log_prior = self._means[0].log_pdf(mu_x) + self._means[1].log_pdf(mu_x - tested)
-        return params | {"mu.1": mu_x, "mu.2": mu_x - tested}, log_prior
-
-    def prior_params(self, rng: np.random.Generator, size: Numbers) -> Draws:
-        params = {}
-        for index, group in enumerate("xy"):
-            sigma = self.priors[f"sigma_{group}"]
-            params[f"mu.{index + 1}"] = self._means[index].draw(rng, size, self._lowest, math.inf)
-            params[f"sigma_{group}"] = rng.uniform(sigma.low, sigma.high, size) / self.unit
-        if self.robust:
-            params["nu.1"] = 1 + rng.exponential(1 / self.priors["nu"].rate, size)
-        return params
-
-    def problems(self, params: Draws) -> list[str]:
-        problems = super().problems(params)
+    def problems(self, quantities: Draws) -> list[str]:
+        problems = super().problems(quantities)
         for name in ("sigma_x", "sigma_y"):
-            prior, sigma = self.priors[name], params[name] * self.unit
+            prior, sigma = self.priors[name], quantities[name]
             near = math.exp(0.1 * np.log(sigma).std())
             sides = {"lower": sigma < prior.low * near, "upper": sigma > prior.high / near}
             problems += [
@@ -206,21 +132,6 @@ class Best(Estimation, LocationScaleModel):
             ]
         return problems
 
-    @property
-    def sigma_is_scale(self) -> bool:
-        return self.robust
-
     def notes(self) -> list[str]:
         scale = ["sigma is the Student-t scale, not an SD; so too in sigma_diff and effect_size."]
-        return super().notes() + (scale if self.sigma_is_scale else [])
-
-    def describe(self) -> dict[str, str]:
-        model = f"two-group model, {self.likelihood_name}"
-        return {"model": model, "H1": "mean_diff ≠ 0", "H0": "mean_diff = 0"}
-
-    def describe_priors(self) -> dict[str, str]:
-        cut = f" above {self.lower:g}" if self.lower > -math.inf else ""
-        return {
-            "nu − 1" if name == "nu" else name: text + (cut if name.startswith("mu") else "")
-            for name, text in describe_priors(self.priors).items()
-        }
+        return super().notes() + (scale if self.robust else [])

@@ -7,16 +7,15 @@ from typing import Any
 import numpy as np
 from scipy import special
 
-from bayesdiff import classical
-from bayesdiff.errors import InputError, require_choice, require_number
+from bayesdiff.core import classical
+from bayesdiff.core.errors import InputError, require_choice, require_number
+from bayesdiff.core.samples import Sample
 from bayesdiff.models.best import Best
-from bayesdiff.models.estimation import Estimation
-from bayesdiff.models.gamma import Gamma, require_gamma_data
+from bayesdiff.models.gamma import Gamma, fitted_shape, require_gamma_data
 from bayesdiff.models.gamma_shape_rate import GammaShapeRate
-from bayesdiff.models.likelihoods import fit_hurdle_gamma
-from bayesdiff.samples import Sample
+from bayesdiff.models.two_group import TwoGroupModel
 
-_MODELS: dict[str, type[Estimation]] = {
+_MODELS: dict[str, type[TwoGroupModel]] = {
     "student_t": Best,
     "normal": Best,
     "gamma": Gamma,
@@ -29,7 +28,7 @@ _Pair = tuple[Sample, Sample]
 
 def two_group_model(
     samples: _Pair, family: str, expected_diff: Any, lower: Any, priors: Any
-) -> Estimation:
+) -> TwoGroupModel:
     """Check the public arguments, and build the model that they name or that suits the data."""
     require_choice("family", family, FAMILIES)
     given = {"expected_diff": expected_diff, "lower": lower}
@@ -86,8 +85,11 @@ def _gamma_error_ratio(samples: _Pair, family: str) -> float:
         require_gamma_data(samples, family)
     except InputError:
         return math.nan
-    error = math.hypot(*(fit_hurdle_gamma(s).sd / math.sqrt(s.n - 1) for s in samples))
-    return error / classical.welch(*samples).standard_error
+    cvs = [
+        math.sqrt((s.n / fitted_shape(s) + (s.n - s.positive.n)) / s.positive.n) for s in samples
+    ]
+    errors = (cv * s.mean / math.sqrt(s.n - 1) for cv, s in zip(cvs, samples, strict=True))
+    return math.hypot(*errors) / classical.welch(*samples).standard_error
 
 
 def _why_not_student_t(samples: _Pair) -> str | None:

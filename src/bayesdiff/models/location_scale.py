@@ -1,23 +1,22 @@
-"""What the normal and Student-t models share: standardised data, and their compression."""
+"""What the normal and Student-t models share: their compression, and first estimates."""
 
-from abc import abstractmethod
-from collections.abc import Iterable
+import math
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
 
-from bayesdiff.arrays import Array, Draws, Numbers
-from bayesdiff.models.base import Model
-from bayesdiff.models.likelihoods import LocationScale, normal_points, student_t_points
-from bayesdiff.samples import Points, Sample
+from bayesdiff.core.samples import Points, Sample
+from bayesdiff.models.base import Model, Quantity
+from bayesdiff.numerics.compression import gauss_points
 
 FAMILIES = ("normal", "student_t")
-_LOG_LIKELIHOOD_TOLERANCE = 2e-4  # under the error of any Bayes factor that is built on it
+_FINER_STEPS = 3
 
 
 class Estimates(NamedTuple):
-    """Each sample's standardised location and scale, and how far nu is above its lower bound."""
+    """Each sample's location and scale, and how far nu is above its lower bound."""
 
     groups: list[tuple[float, float]]
     nu_excess: float
@@ -25,61 +24,47 @@ class Estimates(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class LocationScaleModel(Model):
-    """The program sees (value - centre) / unit."""
-
     refinement: int = field(default=0, kw_only=True)
-
-    @property
-    @abstractmethod
-    def centre(self) -> float: ...
-
-    @property
-    @abstractmethod
-    def unit(self) -> float: ...
 
     @property
     def robust(self) -> bool:
         return self.family == "student_t"
 
     @property
-    def likelihood_name(self) -> str:
+    def _likelihood_name(self) -> str:
         return "Student-t likelihood" if self.robust else "normal likelihood"
 
-    def _standardised(self, values: Numbers) -> Array:
-        return (values - self.centre) / self.unit
+    def _nu(self, printed: bool) -> dict[str, Quantity]:
+        return {"nu": Quantity("Degrees of freedom ν", "", printed=printed)} if self.robust else {}
 
-    def _summarise(self, sample: Sample) -> Points:
+    def compressed(self, sample: Sample) -> Sample:
         if self.robust:
-            return student_t_points(sample, self.centre, self.unit, self.refinement)
-        return normal_points(sample, self.centre, self.unit)
+            return _gauss_rows(sample, self._finer[sample].distinct, self.refinement)
+        # Two rows with the sample's mean and variance are all that a normal likelihood sees.
+        n, mean, ss = sample.moments
+        return Sample(sample.label, mean + math.sqrt(ss / n) * np.array([-1, 1]), np.full(2, n / 2))
 
-    def _likelihood(self, location: Numbers, scale: Numbers, params: Draws) -> LocationScale:
-        return LocationScale(location, scale, params.get("nu.1"), self.centre, self.unit)
+    @cached_property
+    def _finer(self) -> dict[Sample, Sample]:
+        return {s: _gauss_rows(s, s.distinct, self.refinement + _FINER_STEPS) for s in self.samples}
+
+    @property
+    def finer_rows(self) -> list[Sample] | None:
+        sizes = zip(self.rows, self.samples, strict=True)
+        is_exact = not self.robust or all(len(r.values) == len(s.distinct.values) for r, s in sizes)
+        return None if is_exact else list(self._finer.values())
+
+    def refined(self) -> Self:
+        return replace(self, refinement=self.refinement + 1)
 
     def _estimates(self) -> list[Estimates]:
         """By moments, for light tails; and if the model is robust, by medians, for heavy ones."""
-
-        def standardised(pairs: Iterable[tuple[float, float]]) -> list[tuple[float, float]]:
-            return [(float(self._standardised(at)), scale / self.unit) for at, scale in pairs]
-
-        ways = [Estimates(standardised((s.mean, s.sd) for s in self.samples), 6.0)]
+        ways = [Estimates([(s.mean, s.sd) for s in self.samples], 6.0)]
         if self.robust:
-            medians = ((s.median, s.mad or s.sd / 100) for s in self.samples)
-            ways.append(Estimates(standardised(medians), 0.5))
+            ways.append(Estimates([(s.median, s.mad or s.sd / 100) for s in self.samples], 0.5))
         return ways
 
-    def refined(self, params: Draws) -> Self | None:
-        sizes = zip(self.points, self.samples, strict=True)
-        if not self.robust or all(len(p.values) == len(s.distinct.values) for p, s in sizes):
-            return None
-        # The log density is least smooth where nu * scale² is least.
-        groups = [g for g in self.likelihoods(params) if isinstance(g, LocationScale)]
-        rows = {0} | {int(np.argmin(group.nu * group.scale**2)) for group in groups}
-        everything = self.all_points()
-        for row in rows:
-            draw = {name: np.asarray(values.flat[row]) for name, values in params.items()}
-            full = self.log_likelihood(draw, everything)
-            error = abs(self.log_likelihood(draw, self.points) - full)
-            if error > _LOG_LIKELIHOOD_TOLERANCE + 1e-12 * abs(full):
-                return replace(self, refinement=self.refinement + 1)
-        return None
+
+def _gauss_rows(sample: Sample, points: Points, refinement: int) -> Sample:
+    scale = sample.mad or float(np.diff(sample.distinct.values).min())
+    return Sample(sample.label, *gauss_points(points, sample.median, scale, refinement))

@@ -8,18 +8,22 @@ from typing import Any, Self
 
 import numpy as np
 
-from bayesdiff.arrays import Array, Draws, Numbers
-from bayesdiff.errors import InputError, require_choice
-from bayesdiff.evidence import BayesFactor, MarginalLikelihood
-from bayesdiff.hypotheses import Hypotheses, Region
-from bayesdiff.models.base import Bounds, Nested, Part, inside
+from bayesdiff.core.arrays import Array, Draws, Numbers
+from bayesdiff.core.errors import InputError, require_choice
+from bayesdiff.core.evidence import BayesFactor, MarginalLikelihood
+from bayesdiff.core.hypotheses import EVERYWHERE, Hypotheses, Region
+from bayesdiff.core.priors import EffectPrior
+from bayesdiff.core.samples import Moments, Sample
+from bayesdiff.models.base import DIFFERENCE, Part, Quantity, Words
 from bayesdiff.models.location_scale import FAMILIES, Estimates, LocationScaleModel
 from bayesdiff.numerics.normal_evidence import Exact
-from bayesdiff.numerics.t_evidence import EXACT_ERROR
-from bayesdiff.priors import EffectPrior
-from bayesdiff.samples import Moments, Sample
+from bayesdiff.numerics.quadrature import Integral
 
 SIGMA_PRIORS = ("jeffreys", "half_normal")
+EFFECTS = {
+    "delta": Quantity("Standardised effect δ", "SDs"),
+    DIFFERENCE: Quantity("Mean difference"),
+}
 
 
 def too_tied(samples: Sequence[Sample]) -> str | None:
@@ -35,12 +39,11 @@ def too_tied(samples: Sequence[Sample]) -> str | None:
 
 @dataclass(frozen=True, eq=False)
 class TTest(LocationScaleModel):
-    """The program's parameter is `shift` = delta * SD, the standardised difference in means."""
-
     tested: Hypotheses
     sigma_prior: str
 
-    lead = "delta"
+    effect = "delta"
+    leads_with_evidence = True
 
     def __post_init__(self) -> None:
         require_choice("family", self.family, FAMILIES)
@@ -48,21 +51,21 @@ class TTest(LocationScaleModel):
         if self.robust and (reason := too_tied(self.samples)):
             raise InputError(f"family='student_t' cannot be used: {reason}. Use family='normal'.")
 
+    @property
     @abstractmethod
-    def _effect_sd(self, params: Draws) -> Array:
-        """The SD that delta is measured in."""
+    def unit(self) -> float:
+        """The samples' SD, which is the half-normal prior's scale."""
 
     @abstractmethod
-    def _guesses(self, estimates: Estimates, shift: float | None) -> list[dict[str, Any]]:
-        """Parameters that suit each sample's location and scale, given the shift if it is set."""
+    def _spreads(self, estimates: Estimates, difference: float | None) -> list[tuple[float, ...]]:
+        """Ways for the groups' scales to cover their misfit with a difference in means.
+
+        Each starts with the difference, which for None is the one that fits.
+        """
 
     @abstractmethod
     def _exact(self, moments: list[Moments], scale: Numbers) -> Exact:
         """From moments in the data's own units."""
-
-    @abstractmethod
-    def arrival_order(self) -> Array:
-        """Which sample each observation in turn belongs to."""
 
     def variants(self) -> list[tuple[dict[str, bool], Self]]:
         """This test with and without each assumption that the data leave open."""
@@ -74,105 +77,84 @@ class TTest(LocationScaleModel):
     def half_normal(self) -> bool:
         return self.sigma_prior == "half_normal"
 
+    @property
+    def null_interval(self) -> Region | None:
+        return self.tested.interval
+
     def with_prior(self, prior: EffectPrior) -> Self:
         return replace(self, tested=replace(self.tested, prior=prior))
 
-    def _part(self, region: Region | None, log_weight: float = 0.0) -> Part:
-        prior = self.tested.prior
-        low, high = region or (-math.inf, math.inf)
-        data = {
-            "unit": self.unit,
-            "has_effect": int(region is not None),
-            "delta_df": prior.df,
-            "delta_loc": prior.loc,
-            "delta_scale": prior.scale,
-            "delta_lower": low,
-            "delta_upper": high,
+    def settings(self, part: Part) -> dict[str, Any]:
+        return {
+            "delta_df": self.tested.prior.df,
+            "delta_loc": self.tested.prior.loc,
+            "delta_scale": self.tested.prior.scale,
+            "delta_range": list(part.region or EVERYWHERE),
             "half_normal": int(self.half_normal),
+            "sigma_scale": self.unit,
             "robust": int(self.robust),
+            "unit": self.unit,
         }
-        return Part(data, log_weight)
 
     def alternative_parts(self) -> list[Part]:
-        shares = {
-            region: float(self.tested.prior.log_mass(*region) - self.tested.log_mass())
-            for region in self.tested.regions
-        }
-        return [self._part(region, share) for region, share in shares.items() if share > -math.inf]
-
-    def null_part(self) -> Part:
-        return self._part(self.tested.interval)
-
-    def _sigma(self, params: Draws) -> Array:
-        nu = params.get("nu.1")
-        return params["scale"] if nu is None else params["scale"] * np.sqrt(nu / (nu - 2))
-
-    def bounds(self, part: Part, params: Draws) -> Bounds:
-        sd = self._effect_sd(params)
-        shift = (part.prior["delta_lower"] * sd, part.prior["delta_upper"] * sd)
-        return {"scale": (0, math.inf), "nu.1": (2, math.inf), "shift.1": shift}
+        prior, whole = self.tested.prior, self.tested.log_mass()
+        parts = [Part(cut, float(prior.log_mass(*cut) - whole)) for cut in self.tested.regions]
+        return [part for part in parts if part.log_weight > -math.inf]
 
     def guesses(self, part: Part) -> list[dict[str, float]]:
-        low, high = part.prior["delta_lower"], part.prior["delta_upper"]
-        margin = min(1 / math.sqrt(min(s.n for s in self.samples)), self.tested.prior.scale)
+        """The effect can settle near the data or near its prior."""
+        low, high = part.region or (0.0, 0.0)
+        margin = (
+            min(min(s.n for s in self.samples) ** -0.5, self.tested.prior.scale, high - low) / 10
+        )
+        edge = low if math.isfinite(low) else high if math.isfinite(high) else 0
         guesses = []
         for estimates in self._estimates():
-            if not part.prior["has_effect"]:
-                guesses += self._guesses(estimates, 0.0)
-                continue
-            free = self._guesses(estimates, None)[0]
-            sd = float(self._effect_sd(free))
-            deltas = (free["shift.1"] / sd, self.tested.prior.loc)
-            for delta in dict.fromkeys(inside(delta, low, high, margin / 10) for delta in deltas):
-                for guess in self._guesses(estimates, delta * sd):
-                    guesses.append(guess | {"shift.1": delta * self._effect_sd(guess)})
+            nu = 2 + estimates.nu_excess
+            sd_per_scale = math.sqrt(nu / (nu - 2)) if self.robust else 1
+            ((difference, *scales),) = self._spreads(estimates, None)
+            sd = sd_per_scale * self._pooled(scales)
+            deltas = np.clip([difference / sd, self.tested.prior.loc], low + margin, high - margin)
+            for delta in np.unique(deltas):
+                for _, *scales in self._spreads(estimates, delta * sd):
+                    step = sd_per_scale * self._pooled(scales) / self.unit
+                    precisions = (np.array(scales) / self.unit) ** -2
+                    guess = {"nu": nu, "z_scale": precisions.mean() ** -0.5, "z_mu": 0}
+                    guess["z_effect"] = delta if high - low < math.inf else (delta - edge) * step
+                    guesses.append(guess | {"logit_rho": math.log(precisions[0] / precisions[-1])})
         return guesses
 
-    def _guess_nu(self, estimates: Estimates) -> dict[str, float]:
-        return {"nu.1": 2 + estimates.nu_excess} if self.robust else {}
+    def _pooled(self, scales: list[float]) -> float:
+        return math.sqrt(np.average(np.square(scales), weights=[s.n for s in self.samples]))
 
-    def _effects(self, params: Draws) -> Draws:
-        shift = params.get("shift.1", np.zeros_like(params["scale"]))
-        return {"delta": shift / self._effect_sd(params), "mean_diff": shift * self.unit}
-
-    def nested(self, params: Draws) -> Nested | None:
-        if self.tested.interval:
-            return None
-        delta = params["shift.1"] / self._effect_sd(params)
-        return Nested("delta", delta, *self.tested.regions[0], float(self.tested.log_pdf(0.0)))
-
-    def moved(self, params: Draws, tested: Array) -> tuple[Draws, Array]:
-        shift = tested * self._effect_sd(params)
-        return params | {"shift.1": shift}, self.tested.prior.log_pdf(tested)
-
-    def lead_prior_density(self, values: Array) -> Array:
+    def effect_prior_density(self, values: Array) -> Array:
         return np.exp(self.tested.log_pdf(values))
 
-    def exact_log_bf(self, moments: list[Moments], scale: Numbers) -> Array:
+    def exact_log_bf(self, moments: list[Moments], scale: Numbers) -> Integral:
         """For the normal family: log BF10 at other moments or prior scales, which broadcast."""
         _, h1, h0 = self._exact(moments, scale)
-        return h1 - h0
+        return h1.over(h0)
 
     def exact(self) -> tuple[MarginalLikelihood, BayesFactor] | None:
         if self.robust:
             return None
         null, h1, h0 = self._exact([s.moments for s in self.samples], self.tested.prior.scale)
-        return (
-            self.marginal(null + h1, EXACT_ERROR, "exact"),
-            BayesFactor(float(h1 - h0), EXACT_ERROR, "exact"),
-        )
+        (log_value, error), (log_bf10, its_error) = np.add(null, h1), h1.over(h0)
+        marginal = MarginalLikelihood(float(log_value), float(error), "exact")
+        return self.own(marginal), BayesFactor(float(log_bf10), float(its_error), "exact")
 
-    def problems(self, params: Draws) -> list[str]:
+    def problems(self, quantities: Draws) -> list[str]:
         return [conflict] if (conflict := self.tested.conflict()) else []
 
-    def _describe(self, name: str) -> dict[str, str]:
-        return {
-            "model": f"{name}, {self.likelihood_name}",
-            "H1": self.tested.describe_alternative(),
-            "H0": self.tested.describe_null(),
-        }
-
-    def describe_priors(self) -> dict[str, str]:
+    def _words(self, name: str, **other_priors: str) -> Words:
         sigma = f"HalfNormal({self.unit:.4g})" if self.half_normal else "Jeffreys"
         nu = {"nu − 2": "Exponential(mean 1)"} if self.robust else {}
-        return {"delta": str(self.tested.prior), "sigma": sigma} | nu
+        return Words(
+            name,
+            self._likelihood_name,
+            {"delta": str(self.tested.prior), "sigma": sigma} | nu | other_priors,
+            self.tested.describe_alternative(),
+            self.tested.describe_null(),
+            is_any_difference=self.tested.regions == [EVERYWHERE],
+            remark="Here delta is the standardised effect; its prior is cut to each hypothesis.",
+        )

@@ -13,7 +13,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import linalg, special
 
-from bayesdiff.arrays import Array
+from bayesdiff.core.arrays import Array
 from bayesdiff.numerics import mcmc
 
 LogDensity = Callable[[Array], Array]

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from bayesdiff.arrays import Array, Indices
+from bayesdiff.core.arrays import Array, Indices
 
 LONG_ODDS = np.log(2500)  # ordinary tables reach these about once in 10,000
 MOST_SUMMARIES = 6  # in one stretch: Total, Mean, SD and so on

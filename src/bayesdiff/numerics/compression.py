@@ -3,8 +3,8 @@
 import numpy as np
 from scipy import linalg
 
-from bayesdiff.arrays import Array
-from bayesdiff.samples import Points
+from bayesdiff.core.arrays import Array
+from bayesdiff.core.samples import Points
 
 _ORDER = 8
 _PANEL_WIDTH = 2.0
@@ -18,7 +18,8 @@ def gauss_points(distinct: Points, centre: float, scale: float, refinement: int)
     A Student-t log density is smooth in asinh((value - centre) / scale), even far out. Each panel
     of that axis gets the Gauss rule of its own observations, which is exact for polynomials of
     twice the degree that as many Chebyshev nodes reach, and has positive weights. Each step of
-    `refinement` halves the panels, and ends in the distinct values themselves.
+    `refinement` halves the panels, and ends in the distinct values themselves. The panels nest,
+    so a finer step's points serve for the data.
     """
     if len(distinct.values) <= _FEW << refinement:
         return distinct
@@ -26,7 +27,7 @@ def gauss_points(distinct: Points, centre: float, scale: float, refinement: int)
     parts = [Points(distinct.values[heavy], distinct.weights[heavy])]
     values, weights = distinct.values[~heavy], distinct.weights[~heavy]
     position = np.arcsinh((values - centre) / scale)
-    panel = np.floor(position * (2**refinement / _PANEL_WIDTH) + 0.5)
+    panel = np.floor((position / _PANEL_WIDTH + 0.5) * 2**refinement)
     edges = np.flatnonzero(np.diff(panel, prepend=-np.inf, append=np.inf))
     for rows in map(slice, edges[:-1], edges[1:]):
         if rows.stop - rows.start <= _ORDER:

@@ -6,9 +6,9 @@ from collections.abc import Callable
 import numpy as np
 from scipy import special
 
-from bayesdiff.arrays import Array, Indices
+from bayesdiff.core.arrays import Array, Indices
+from bayesdiff.core.priors import EffectPrior
 from bayesdiff.numerics.quadrature import log_integral
-from bayesdiff.priors import EffectPrior
 
 _NORMAL_NODES, _NORMAL_WEIGHTS = special.roots_hermitenorm(16)
 _NORMAL_WEIGHTS /= _NORMAL_WEIGHTS.sum()
@@ -68,7 +68,8 @@ def t_cdf(t: Array, df: Array, effective_n: Array, effect: float | EffectPrior) 
     window = (finite + np.array([[-8], [0], [8]]) * np.sqrt(1 + finite**2 / df)) / root_n
     breakpoints = np.sort(np.column_stack([*window, np.clip(effect.loc, window[0], window[2])]))
     below = np.exp([effect.log_mass(-math.inf, edge) for edge in window[0]])
-    return np.where(np.isfinite(t), below + np.exp(log_integral(log_f, breakpoints, 1e-4)), t > 0)
+    within = np.exp(log_integral(log_f, breakpoints, 1e-4).log_value)
+    return np.where(np.isfinite(t), below + within, t > 0)
 
 
 def _noncentral(t: Array, df: Array, shift: Array) -> Array:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bayesdiff.arrays import Array, Indices
+from bayesdiff.core.arrays import Array, Indices
 
 ValueAndGradient = Callable[[Array], tuple[float, Array]]
 _NEGLIGIBLE_LOG_MASS = 9.0

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from bayesdiff.arrays import Array
+from bayesdiff.core.arrays import Array
 
 PARETO_K_LIMIT = 0.7
 

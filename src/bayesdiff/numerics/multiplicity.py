@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import special
 
-from bayesdiff.arrays import Array
+from bayesdiff.core.arrays import Array
 
 
 def adjusted_probabilities(log_bf10: Array) -> tuple[Array, float]:

@@ -8,14 +8,14 @@ import math
 
 import numpy as np
 
-from bayesdiff.arrays import Array, Indices, Numbers
-from bayesdiff.hypotheses import Hypotheses, Region
-from bayesdiff.numerics.quadrature import log_bump_integral, log_integral
+from bayesdiff.core.arrays import Array, Indices, Numbers
+from bayesdiff.core.hypotheses import Hypotheses, Region
+from bayesdiff.core.samples import Moments
+from bayesdiff.numerics.quadrature import Integral, log_bump_integral, log_integral
 from bayesdiff.numerics.t_evidence import Statistic, log_evidence, log_weighted_ratio
-from bayesdiff.numerics.t_likelihood import log_null_likelihood
-from bayesdiff.samples import Moments
+from bayesdiff.numerics.t_likelihood import log_j_error, log_null_likelihood
 
-Exact = tuple[Numbers, Numbers, Numbers]
+Exact = tuple[Integral, Integral, Integral]
 
 
 def one_sample(tested: Hypotheses, scale: Numbers, d: Moments, half_normal: bool) -> Exact:
@@ -23,7 +23,8 @@ def one_sample(tested: Hypotheses, scale: Numbers, d: Moments, half_normal: bool
     statistic = Statistic(
         d.mean * np.sqrt(d.n * df / d.ss), df, d.n, total if half_normal else None
     )
-    return log_null_likelihood(df, total, half_normal), *log_evidence(
+    null = Integral(log_null_likelihood(df, total, half_normal), log_j_error(df))
+    return null, *log_evidence(
         tested, scale, lambda region: log_weighted_ratio(statistic, tested.prior, scale, region)
     )
 
@@ -51,29 +52,35 @@ def independent(
     arrays = np.broadcast_arrays(scale, *x, *y)
     scales, *columns = (np.ravel(array).astype(float) for array in arrays)
 
-    def log_likelihood(logit_rho: Numbers, i: Indices, region: Region | None) -> Array:
+    def log_likelihood(logit_rho: Numbers, i: Indices, region: Region | None) -> Integral:
         picked = [column[i] for column in columns]
         groups = Moments(*picked[:3]), Moments(*picked[3:])
         null, statistic = _given_share(logit_rho, *groups, half_normal)
         if region is None:
-            return null
-        return null + log_weighted_ratio(statistic, tested.prior, scales[i], region)
+            return Integral(null, log_j_error(statistic.df))
+        return log_weighted_ratio(statistic, tested.prior, scales[i], region).scaled(null)
 
-    def log_marginal(region: Region | None) -> Array:
+    def log_marginal(region: Region | None) -> Integral:
+        inner_error = np.zeros(len(scales))
+
         def log_f(logit_rho: Array, i: Indices) -> Array:
-            uniform_rho = -np.logaddexp(0, logit_rho) - np.logaddexp(0, -logit_rho)
-            return uniform_rho + log_likelihood(logit_rho, i, region)
+            log_value, error = log_likelihood(logit_rho, i, region)
+            np.maximum.at(inner_error, i[:, 0], error.max(axis=1))
+            return log_value - np.logaddexp(0, logit_rho) - np.logaddexp(0, -logit_rho)
 
         if equal_var:
-            return log_likelihood(0.0, np.arange(len(scales)), region).reshape(arrays[0].shape)
-        bump, breakpoints = _share_landmarks(Moments(*columns[:3]), Moments(*columns[3:]))
-        result = log_bump_integral(log_f, *bump)
-        rest = np.flatnonzero(np.isnan(result))
-        result[rest] = log_integral(lambda z, i: log_f(z, rest[i]), breakpoints[rest])
-        return result.reshape(arrays[0].shape)
+            value, error = log_likelihood(0.0, np.arange(len(scales)), region)
+        else:
+            bump, breakpoints = _share_landmarks(Moments(*columns[:3]), Moments(*columns[3:]))
+            value, error = log_bump_integral(log_f, *bump)
+            rest = np.flatnonzero(np.isnan(value))
+            value[rest], error[rest] = log_integral(
+                lambda z, i: log_f(z, rest[i]), breakpoints[rest]
+            )
+        return Integral(*(part.reshape(arrays[0].shape) for part in (value, error + inner_error)))
 
     null = log_marginal(None)
-    return null, *log_evidence(tested, scale, lambda region: log_marginal(region) - null)
+    return null, *log_evidence(tested, scale, lambda region: log_marginal(region).over(null))
 
 
 def _share_landmarks(x: Moments, y: Moments) -> tuple[tuple[Array, Array], Array]:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bayesdiff.arrays import Array
+from bayesdiff.core.arrays import Array
 from bayesdiff.numerics import mcmc
 
 LogPrior = Callable[[Array], Array]

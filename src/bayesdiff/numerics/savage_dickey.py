@@ -1,44 +1,63 @@
-"""The posterior density at a point, averaged over exact conditional densities.
+"""The Savage-Dickey ratio, by Chen's (1994) estimate of a posterior density at a point.
 
-This is the estimator of Gelfand and Smith (1990). Unlike a kernel estimate it has no bias and no
-bandwidth, and it is as good at a bound as inside one.
+Each draw is moved to the null, where the joint density is H0's over the prior's. Any density for
+the tested parameter serves as the weight, so the estimate has no bandwidth and no bias, and is as
+good at a bound as inside one. It needs no draws of H0.
 """
 
 import math
 
 import numpy as np
+from scipy import special
 
-from bayesdiff.arrays import Array
+from bayesdiff.core.arrays import Array
 from bayesdiff.numerics import mcmc
-from bayesdiff.numerics.quadrature import LogIntegrand, log_integral
+from bayesdiff.numerics.bridge import LogDensity
 
 _MAX_ERROR = 0.15
 _FEWEST_EFFECTIVE_TERMS = 50
+_FURTHEST_NULL = 6  # posterior SDs; beyond it, H0 may have peaks that no draw comes near
 
 
-def log_density_at_zero(
-    log_joint: LogIntegrand, draws: Array, low: Array, high: Array
+def log_bayes_factor(
+    points: Array, log_density: Array, tested: int, effect: Array, log_null_density: LogDensity
 ) -> tuple[float, float] | None:
-    """The log density with its standard error, or None if too few draws come near zero.
+    """log BF10 with its standard error, or None if too few draws come near the null.
 
     Args:
-        log_joint: The log posterior as the tested parameter moves, with the others held at one
-            draw, up to a constant for each draw.
-        draws: The tested parameter, shaped (chain, draw).
-        low: Its lower bound at each draw, flattened.
-        high: Its upper bound, likewise.
+        points: H1's unconstrained draws, shaped (chain, draw, dimension).
+        log_density: H1's, at each.
+        tested: The dimension that H0 lacks.
+        effect: At each draw, the quantity that is 0 under H0.
     """
-    first, middle, last = np.quantile(draws, [0, 0.5, 1])
-    landmarks = [first - (middle - first) / 2, middle, last + (last - middle) / 2]
-    if landmarks[0] < 0 < landmarks[-1]:
-        landmarks = sorted([*landmarks, 0.0])  # a narrow prior peaks there
-    breakpoints = np.clip(landmarks, low[:, None], high[:, None])
-    at_zero = log_joint(np.zeros((draws.size, 1)), np.arange(draws.size)[:, None])[:, 0]
-    log_terms = at_zero - log_integral(log_joint, breakpoints, tolerance=1e-2)
+    if abs(effect.mean()) > _FURTHEST_NULL * effect.std():
+        return None
+    flat, effect = points.reshape(effect.size, -1), effect.ravel()
+    own, others = flat[:, tested] - flat[:, tested].mean(), np.delete(flat, tested, axis=1)
+    # The other parameters follow the tested one to the null, along their regression on it.
+    others -= np.outer(own, _slopes(own, others)) + effect.mean() * _slopes(effect, others)
+    log_terms = _log_weight(own, others) + log_null_density(others) - log_density.ravel()
     if not np.isfinite(peak := log_terms.max()):
         return None
-    terms = np.exp(log_terms - peak).reshape(draws.shape)
+    terms = np.exp(log_terms - peak).reshape(log_density.shape)
     error = mcmc.mean_error(terms) / terms.mean()
     if error > _MAX_ERROR or terms.sum() ** 2 / (terms**2).sum() < _FEWEST_EFFECTIVE_TERMS:
         return None
-    return float(peak + math.log(terms.mean())), float(error)
+    if terms.mean() < 0.2 and mcmc.pareto_k(log_terms) > mcmc.PARETO_K_LIMIT:
+        return None
+    return -float(peak + math.log(terms.mean())), float(error)
+
+
+def _slopes(cause: Array, others: Array) -> Array:
+    centred = cause - cause.mean()
+    return centred @ (others - others.mean(axis=0)) / (centred @ centred)
+
+
+def _log_weight(own: Array, others: Array) -> Array:
+    """A normal density whose SD follows the other parameters, cut short so that no term is huge."""
+    design = np.column_stack([np.ones(len(own)), (others - others.mean(0)) / others.std(0)])
+    sd = np.exp(design @ np.linalg.lstsq(design, np.log(np.abs(own) + own.std() / 10))[0])
+    sd *= np.std(own / sd)
+    low, high = np.quantile(z := own / sd, [0.03, 0.97])
+    log_mass = math.log((special.ndtr(high) - special.ndtr(low)) * math.sqrt(2 * math.pi))
+    return np.where((low < z) & (z < high), -0.5 * z**2 - np.log(sd) - log_mass, -np.inf)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from bayesdiff.arrays import Array
+from bayesdiff.core.arrays import Array
 
 
 def stacking_weights(elpd: Array, counts: Array) -> Array:

@@ -2,17 +2,17 @@
 
 import math
 from collections.abc import Callable
-from typing import NamedTuple
+from functools import reduce
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from bayesdiff.arrays import Array, Indices, Numbers
-from bayesdiff.hypotheses import Hypotheses, Region
-from bayesdiff.numerics.quadrature import log_integral
-from bayesdiff.numerics.t_likelihood import log_j
-from bayesdiff.priors import EffectPrior
+from bayesdiff.core.arrays import Array, Indices, Numbers
+from bayesdiff.core.hypotheses import Hypotheses, Region
+from bayesdiff.core.priors import EffectPrior
+from bayesdiff.numerics.quadrature import Integral, log_integral
+from bayesdiff.numerics.t_likelihood import log_j, log_j_error
 
-EXACT_ERROR = 1e-6  # typical; the worst seen, at n = 2, is 3e-6
 _CHUNK = 8192
 _STEP = 0.4
 
@@ -37,38 +37,41 @@ def log_bayes_factor(tested: Hypotheses, statistic: Statistic, scale: Numbers = 
     h1, h0 = log_evidence(
         tested, scale, lambda region: log_weighted_ratio(statistic, tested.prior, scale, region)
     )
-    return h1 - h0
+    return h1.over(h0).log_value
 
 
 def log_evidence(
-    tested: Hypotheses, scale: Numbers, log_integral_over: Callable[[Region], Array]
-) -> tuple[Array, Numbers]:
+    tested: Hypotheses, scale: Numbers, log_integral_over: Callable[[Region], Integral]
+) -> tuple[Integral, Integral]:
     """The log Bayes factors of H1 and of H0 against delta = 0, from their regions' integrals."""
-    h1 = np.logaddexp.reduce([log_integral_over(region) for region in tested.regions])
-    h0: Numbers = 0.0
+    h1, h0 = reduce(Integral.plus, map(log_integral_over, tested.regions)), Integral(0.0, 0.0)
     if tested.interval:
-        h0 = log_integral_over(tested.interval) - tested.prior.log_mass(*tested.interval, scale)
-    return h1 - tested.log_mass(scale), h0
+        log_mass = tested.prior.log_mass(*tested.interval, scale)
+        h0 = log_integral_over(tested.interval).scaled(-log_mass)
+    return h1.scaled(-tested.log_mass(scale)), h0
 
 
 def log_weighted_ratio(
     statistic: Statistic, prior: EffectPrior, scale: Numbers, region: Region
-) -> Array:
+) -> Integral:
     """The log integral over `region` of the prior times the likelihood ratio against delta = 0."""
     tilted = statistic.tilt is not None
     arrays = np.broadcast_arrays(*statistic[:3], scale, statistic.tilt if tilted else 0.0)
     t, df, n, scales, tilt = (np.ravel(array).astype(float) for array in arrays)
     if prior.df == 1 and prior.loc == 0 and region == (-math.inf, math.inf) and not tilted:
-        result = np.empty(len(t))
+        result: Any = np.empty((2, len(t)))
         for start in range(0, len(t), _CHUNK):
             rows = slice(start, start + _CHUNK)
-            result[rows] = _over_mixing_variance(t[rows], df[rows], n[rows] * scales[rows] ** 2)
+            result[:, rows] = _over_mixing_variance(t[rows], df[rows], n[rows] * scales[rows] ** 2)
     else:
         result = _over_effect(Statistic(t, df, n, tilt if tilted else None), prior, scales, region)
-    return result.reshape(arrays[0].shape)
+    log_value, error = (part.reshape(arrays[0].shape) for part in result)
+    return Integral(log_value, error + 1e-15 * np.abs(log_value))
 
 
-def _over_effect(statistic: Statistic, prior: EffectPrior, scale: Array, region: Region) -> Array:
+def _over_effect(
+    statistic: Statistic, prior: EffectPrior, scale: Array, region: Region
+) -> Integral:
     t, df, n, tilt = statistic
     unexplained = df / (df + t * t)
     slope = t * np.sqrt(n / (df + t * t))
@@ -88,10 +91,11 @@ def _over_effect(statistic: Statistic, prior: EffectPrior, scale: Array, region:
     far = np.where(centre < estimate, centre - 7.5 * width, centre + 7.5 * width)
     far = np.where(np.abs(centre - estimate) > 2 * width, far, centre)
     points = np.column_stack([around, np.full_like(t, centre), far])
-    return log_integral(log_f, np.sort(np.clip(points, *region)))
+    log_value, error = log_integral(log_f, np.sort(np.clip(points, *region)))
+    return Integral(log_value, error + log_j_error(df))
 
 
-def _over_mixing_variance(t: Array, df: Array, prior_n: Array) -> Array:
+def _over_mixing_variance(t: Array, df: Array, prior_n: Array) -> Integral:
     """The two-sided default test, where the integral over delta is closed given the variance g.
 
     A Cauchy prior is a mixture of normals (Rouder et al. 2009). In y = 1 / (n g) the integrand
@@ -102,11 +106,14 @@ def _over_mixing_variance(t: Array, df: Array, prior_n: Array) -> Array:
     # Stop where the prior's factor, or for a large sample the likelihood's, has died away.
     floor = power * np.log1p(ratio / 2) - np.log(rate / prior_n)
     reach = np.where(floor > 25, np.minimum(1, 40 / prior_n), 40 / prior_n) * rate
-    total = np.zeros_like(t)
-    for u in np.arange(-2.8, math.log(max(reach.max(), 20)) + _STEP, _STEP):
+    halves = np.zeros((2, len(t)))
+    for index, u in enumerate(np.arange(-2.8, math.log(max(reach.max(), 20)) + _STEP, _STEP)):
         node = math.exp(u - math.exp(-u))
         y = node / rate
         shrink = 1 / (1 + y)
         height = np.exp(-0.5 * prior_n * y - power * np.log1p(ratio * y * shrink))
-        total += node * (1 + math.exp(-u)) * height * np.sqrt(shrink)
-    return power * np.log1p(ratio) + np.log(_STEP * total / rate * np.sqrt(prior_n / (2 * math.pi)))
+        halves[index % 2] += node * (1 + math.exp(-u)) * height * np.sqrt(shrink)
+    total = halves.sum(axis=0)
+    area = _STEP * total / rate * np.sqrt(prior_n / (2 * math.pi))
+    # Halving this rule's step at least squares its error.
+    return Integral(power * np.log1p(ratio) + np.log(area), ((halves[0] - halves[1]) / total) ** 2)

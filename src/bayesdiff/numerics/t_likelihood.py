@@ -13,7 +13,7 @@ import math
 
 import numpy as np
 
-from bayesdiff.arrays import Array, Numbers
+from bayesdiff.core.arrays import Array, Numbers
 
 _SERIES_FROM = 16  # from this k on, three terms of Laplace's series are good to 1e-7
 _STEP = 0.5
@@ -42,6 +42,11 @@ def log_j(a: Numbers, df: Numbers, tilt: Numbers = None) -> Array:
         result = np.array(result)
         result[few] = _by_trapezoid(a[few], k[few], 0.0, mode[few])
     return result
+
+
+def log_j_error(df: Numbers) -> Numbers:
+    """A bound on the error of `log_j`, which is greatest where each of its two methods starts."""
+    return np.where(df + 1 < _SERIES_FROM, 3e-6 / df, 1e-7 * (_SERIES_FROM / (df + 1)) ** 4)
 
 
 def log_null_likelihood(df: Numbers, total: Numbers, half_normal: bool) -> Array:

@@ -15,9 +15,9 @@ from matplotlib.figure import Figure
 from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.ticker import AutoLocator, Formatter, MaxNLocator
 
-from bayesdiff import wording
-from bayesdiff.errors import InputError
+from bayesdiff.core.errors import InputError
 from bayesdiff.plot.lettering import as_typed, inches, wrapped
+from bayesdiff.results import wording
 
 # Okabe and Ito's palette, which every common kind of colour blindness can tell apart.
 PALETTE = BLUE, ORANGE, GREEN, PINK, SKY, RED = (

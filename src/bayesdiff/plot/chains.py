@@ -8,12 +8,13 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from bayesdiff.analyses.averaging import Averaged
-from bayesdiff.errors import require_whole
+from bayesdiff.core.errors import require_whole
+from bayesdiff.models.base import DIFFERENCE
 from bayesdiff.numerics import mcmc
 from bayesdiff.plot import canvas, labels, shapes
 from bayesdiff.plot.canvas import GREY, INK, PALETTE
 from bayesdiff.plot.labels import Fitted, Names
-from bayesdiff.result import Result
+from bayesdiff.results.result import Result
 
 _MOST_DRAWS = 2000  # of a chain: more only overprint
 
@@ -23,11 +24,14 @@ def trace(result: Fitted, quantities: Names = None) -> Figure:
 
     Args:
         quantities: One name or several; by default those that the result prints.
+
+    Examples:
+        >>> figure = bd.plot.trace(bd.ttest_one_sample([2.1, 0.4, 3.3, 1.8]), "delta")
     """
     labels.require_kind(result, "trace", Result, Averaged)
     names, checks = labels.chosen(result, quantities), result.convergence
     figure = canvas.new_figure(0.6 + 1.25 * len(names))
-    stats = result.fit.stats if isinstance(result, Result) else {}
+    stats = result.fit.posterior.table if isinstance(result, Result) else {}
     diverged = np.unique(np.nonzero(stats.get("divergent__", [[0]]))[1]) + 1
     axes = figure.subplots(len(names), sharex=True, squeeze=False)[:, 0]
     for ax, name in zip(axes, names, strict=True):
@@ -54,9 +58,13 @@ def trace(result: Fitted, quantities: Names = None) -> Figure:
 
 
 def autocorrelation(
-    result: Fitted, quantity: str = "mean_diff", *, max_lag: int = 30, ax: Axes | None = None
+    result: Fitted, quantity: str = DIFFERENCE, *, max_lag: int = 30, ax: Axes | None = None
 ) -> Figure:
-    """Each chain's autocorrelation. In a chain that mixes well it is near 0 within a few lags."""
+    """Each chain's autocorrelation. In a chain that mixes well it is near 0 within a few lags.
+
+    Examples:
+        >>> figure = bd.plot.autocorrelation(bd.ttest_one_sample([2.1, 0.4, 3.3, 1.8]))
+    """
     labels.require_kind(result, "autocorrelation", Result, Averaged)
     chains = result.draws(quantity, by_chain=True)
     lags = min(require_whole("max_lag", max_lag, least=1), chains.shape[1] - 1)

@@ -11,12 +11,12 @@ from bayesdiff.analyses import accumulation, prior_sensitivity
 from bayesdiff.analyses.accumulation import Sequential
 from bayesdiff.analyses.curves import t_test_of
 from bayesdiff.analyses.prior_sensitivity import Sensitivity
-from bayesdiff.arrays import Array, Indices
-from bayesdiff.evidence import GRADES, format_from_log
+from bayesdiff.core.arrays import Array, Indices
+from bayesdiff.core.evidence import GRADES, format_from_log
 from bayesdiff.plot import canvas, shapes
 from bayesdiff.plot.canvas import BLUE, GREY, INK, ORANGE, RED, SMALL
 from bayesdiff.plot.labels import require_kind
-from bayesdiff.result import Result
+from bayesdiff.results.result import Result
 
 _LN10 = math.log(10)
 _WIDER_SCALES = (1.0, math.sqrt(2))  # JASP's "wide" and "ultrawide"
@@ -30,6 +30,9 @@ def sensitivity(analysis: Result | Sensitivity, *, ax: Axes | None = None) -> Fi
 
     Args:
         analysis: What `bayesdiff.sensitivity` returned, or a t-test's result to run it on.
+
+    Examples:
+        >>> figure = bd.plot.sensitivity(bd.ttest_one_sample([2.1, 0.4, 3.3, 1.8]))
     """
     require_kind(analysis, "sensitivity", Result, Sensitivity)
     result = analysis if isinstance(analysis, Result) else analysis.result
@@ -58,10 +61,13 @@ def sequential(analysis: Result | Sequential, *, ax: Axes | None = None) -> Figu
     Args:
         analysis: What `bayesdiff.sequential` returned, or a t-test's result to run it on. That
             takes up to 200 looks, or 20 for Student-t, where each look costs a fit.
+
+    Examples:
+        >>> figure = bd.plot.sequential(bd.ttest_one_sample([2.1, 0.4, 3.3, 1.8]))
     """
     require_kind(analysis, "sequential", Result, Sequential)
     if isinstance(analysis, Result):
-        steps = _EXACT_STEPS if "exact" in analysis.cross_checks else _REFITTED_STEPS
+        steps = _EXACT_STEPS if not t_test_of(analysis, "sequential").robust else _REFITTED_STEPS
         analysis = accumulation.sequential(analysis, steps=steps)
     ax, n, log_bf10 = canvas.panel(ax), analysis.n, analysis.log_bf10
     rows = _outline(log_bf10)

@@ -9,13 +9,14 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from bayesdiff.analyses.averaging import Averaged
-from bayesdiff.errors import InputError
+from bayesdiff.core.errors import InputError
+from bayesdiff.models.base import DIFFERENCE
 from bayesdiff.numerics import mcmc
 from bayesdiff.plot import canvas, labels
 from bayesdiff.plot.canvas import BLUE, GREY, RED, SMALL
 from bayesdiff.plot.labels import Fitted, Names
 from bayesdiff.plot.lettering import inches, wrapped
-from bayesdiff.result import Result
+from bayesdiff.results.result import Result
 
 _NAME_WIDTH, _LINE_HEIGHT = 1.7, 0.17  # inches
 _AXIS_HEIGHT = 0.62
@@ -45,6 +46,9 @@ def forest(
         quantities: One name or several. By default those that the result prints, or for a dict
             `mean_diff`.
         ci_prob: The intervals' probability; by default that of the first result.
+
+    Examples:
+        >>> figure = bd.plot.forest(bd.ttest_one_sample([2.1, 0.4, 3.3, 1.8]))
     """
     several = isinstance(results, Mapping)
     named = dict(results) if isinstance(results, Mapping) else {"": results}
@@ -53,7 +57,7 @@ def forest(
     ci_prob = labels.interval_probability(next(iter(named.values())), ci_prob)
     panels = defaultdict(list)
     for name, result in named.items():
-        default = "mean_diff" if several else None
+        default = DIFFERENCE if several else None
         for quantity in labels.chosen(result, default if quantities is None else quantities):
             kind, group = labels.parts(result, quantity)
             if several:
@@ -108,6 +112,11 @@ def compare(table: Any, *, ax: Axes | None = None) -> Figure:
 
     Args:
         table: The DataFrame that `bayesdiff.compare` returned.
+
+    Examples:
+        >>> r = bd.ttest_one_sample([2.1, 0.4, 3.3, 1.8, 2.6], rng=1)
+        >>> robust = bd.ttest_one_sample([2.1, 0.4, 3.3, 1.8, 2.6], family="student_t")
+        >>> figure = bd.plot.compare(bd.compare({"normal": r, "robust": robust}))
     """
     needed = {"elpd", "se", "elpd_diff", "dse", "weight", "warning"}
     if not needed <= set(getattr(table, "columns", ())) or not len(table):

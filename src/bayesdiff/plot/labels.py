@@ -3,35 +3,14 @@
 from collections.abc import Sequence
 from typing import Any
 
-from bayesdiff import wording
 from bayesdiff.analyses.averaging import Averaged
-from bayesdiff.errors import InputError, require_choice, require_probability
+from bayesdiff.core.errors import InputError, require_choice, require_probability
 from bayesdiff.models.base import Model
-from bayesdiff.result import Result
+from bayesdiff.results import wording
+from bayesdiff.results.result import Result
 
 Fitted = Result | Averaged
 Names = str | Sequence[str] | None
-_NAMES = {
-    "delta": "Standardised effect δ",
-    "mean_diff": "Mean difference",
-    "relative_mean_diff": "Relative mean difference",
-    "effect_size": "Effect size",
-    "log_ratio": "Log ratio of means",
-    "sigma_diff": "Difference in SD",
-    "rate_diff": "Difference in the share above 0",
-    "positive_mean_diff": "Difference in the mean above 0",
-    "mu": "Mean",
-    "sigma": "SD",
-    "cv": "Coefficient of variation",
-    "positive_mean": "Mean above 0",
-    "nu": "Degrees of freedom ν",
-    "rho": "Precision share ρ",
-}
-_SCALE_NAMES = {
-    "sigma": "Scale (not an SD)",
-    "sigma_diff": "Difference in scale (not SD)",
-    "effect_size": "Effect size (in scales, not SDs)",
-}
 
 
 def require_kind(value: Any, plot: str, *kinds: type) -> None:
@@ -48,7 +27,7 @@ def model_of(result: Fitted) -> Model:
 def chosen(result: Fitted, quantities: Names) -> list[str]:
     """The quantities asked for, or else those that the printed result shows."""
     if quantities is None:
-        return [name for name in model_of(result).shown if name in result.quantities]
+        return [name for name in model_of(result).printed if name in result.quantities]
     names = [quantities] if isinstance(quantities, str) else list(quantities)
     for name in names or [""]:
         require_choice("quantity", name, result.quantities)
@@ -57,11 +36,11 @@ def chosen(result: Fitted, quantities: Names) -> list[str]:
 
 def parts(result: Fitted, quantity: str) -> tuple[str, str | None]:
     """What a quantity is, and the label of its group if it belongs to one."""
-    stem, group = quantity, None
-    if quantity.endswith(("_x", "_y")):
-        stem, group = quantity[:-2], model_of(result).samples["xy".index(quantity[-1])].label
-    is_scale = model_of(result).sigma_is_scale
-    return (_NAMES | (_SCALE_NAMES if is_scale else {})).get(stem, stem.capitalize()), group
+    model = model_of(result)
+    label, unit, group, *_ = model.quantities[quantity]
+    return f"{label} ({unit})" if unit else label, None if group is None else model.samples[
+        group
+    ].label
 
 
 def described(result: Fitted, quantity: str) -> str:

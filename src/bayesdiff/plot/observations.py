@@ -8,14 +8,14 @@ from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 
 from bayesdiff.analyses.averaging import Averaged
-from bayesdiff.arrays import Array
+from bayesdiff.core.arrays import Array
+from bayesdiff.core.samples import Sample
 from bayesdiff.plot import canvas, shapes
 from bayesdiff.plot.canvas import BLUE, GREY, INK, ORANGE, SMALL
 from bayesdiff.plot.labels import Fitted, model_of, require_kind
 from bayesdiff.plot.lettering import wrapped
-from bayesdiff.predictive import require_observations
-from bayesdiff.result import Result
-from bayesdiff.samples import Sample
+from bayesdiff.results.cross_validation import require_observations
+from bayesdiff.results.result import Result
 
 _MOST_POINTS = 200
 _BOX_OFFSET, _BARS_OFFSET, _BARS_LENGTH = 0.2, 0.3, 0.5
@@ -29,6 +29,9 @@ def data(result: Fitted, *, ax: Axes | None = None) -> Figure:
 
     Raises:
         InputError: If the fit has only summary statistics.
+
+    Examples:
+        >>> figure = bd.plot.data(bd.ttest_one_sample([2.1, 0.4, 3.3, 1.8]))
     """
     require_kind(result, "data", Result, Averaged)
     model = model_of(result)
@@ -52,7 +55,7 @@ def data(result: Fitted, *, ax: Axes | None = None) -> Figure:
             _bars(ax, counts, edges, place + side * _BARS_OFFSET, side, colour)
             names[-1] += f"\n{tied / group.n:.1%} are {common:g}" if common is not None else ""
         if model.pairs or not large:
-            values = _some(group)
+            values = group.spaced(min(group.n, _MOST_POINTS)).values  # the same rows of a pair
             spots.append([place + rng.uniform(-0.08, 0.08, len(values)), values.clip(*view)])
             _points(ax, spots[-1][0], values, view, colour, size=6 if large else 18)
     if model.pairs:
@@ -73,13 +76,6 @@ def data(result: Fitted, *, ax: Axes | None = None) -> Figure:
     canvas.make_room(ax, 1.3 * SMALL * max(name.count("\n") for name in names))
     ax.set(xlim=(-margin, places[-1] + margin), ylim=view)
     return canvas.finish(ax, "Paired data" if model.pairs else "Data", ylabel="Value")
-
-
-def _some(group: Sample) -> Array:
-    """Every value, or the same evenly spaced rows of each column of a pair."""
-    if group.n <= _MOST_POINTS:
-        return group.expanded()
-    return group.values[np.linspace(0, group.n - 1, _MOST_POINTS).astype(int)]
 
 
 def _points(ax: Axes, x: Array, values: Array, view: shapes.Span, colour: str, size: int) -> None:

@@ -6,8 +6,8 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from bayesdiff.analyses.planning import Design
-from bayesdiff.arrays import Array
+from bayesdiff.analyses.design.planning import Design
+from bayesdiff.core.arrays import Array
 from bayesdiff.plot import canvas
 from bayesdiff.plot.canvas import BLUE, GREY, INK, ORANGE, RED
 from bayesdiff.plot.labels import require_kind
@@ -21,6 +21,9 @@ def design(planned: Design) -> Figure:
 
     One panel supposes the planned effect and one supposes none. A sequential design has a third,
     of where its simulated studies stopped.
+
+    Examples:
+        >>> figure = bd.plot.design(bd.design(effect=0.5, n=50))
     """
     require_kind(planned, "design", Design)
     plan, count = planned.plan, 3 if planned.stopping_n else 2

@@ -7,28 +7,28 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from bayesdiff import wording
 from bayesdiff.analyses.averaging import Averaged
-from bayesdiff.arrays import Array, Numbers
-from bayesdiff.classical import Classical
-from bayesdiff.errors import InputError, require_interval, require_number
-from bayesdiff.evidence import format_from_log
-from bayesdiff.models.base import Model
-from bayesdiff.models.t_test import TTest
+from bayesdiff.core.arrays import Array, Numbers
+from bayesdiff.core.classical import Classical
+from bayesdiff.core.errors import InputError, require_interval, require_number
+from bayesdiff.core.evidence import format_from_log
+from bayesdiff.fit.replication import prior_of
+from bayesdiff.models.base import DIFFERENCE, Model
 from bayesdiff.numerics import mcmc
 from bayesdiff.plot import canvas, labels, shapes
 from bayesdiff.plot.canvas import BLUE, GREEN, GREY, INK, ORANGE, RED
 from bayesdiff.plot.labels import Fitted
-from bayesdiff.result import Result
-from bayesdiff.wording import percent
+from bayesdiff.results import wording
+from bayesdiff.results.result import Result
+from bayesdiff.results.wording import percent
 
-_PRIOR_DRAWS = 40_000
+_PRIOR_DRAWS = 5000
 _NEAR = 2  # posterior widths: anything further off would squeeze the curve into a line
 
 
 def posterior(
     result: Fitted,
-    quantity: str = "mean_diff",
+    quantity: str = DIFFERENCE,
     *,
     ref: float | None = 0,
     rope: tuple[float, float] | None = None,
@@ -44,12 +44,15 @@ def posterior(
         ref: A value to mark, with the probability above it; None for no mark.
         rope: A region of practical equivalence to shade, with the probability inside it.
         ci_prob: The interval's probability; by default the result's.
+
+    Examples:
+        >>> figure = bd.plot.posterior(bd.ttest_one_sample([2.1, 0.4, 3.3, 1.8]), rope=(-1, 1))
     """
     labels.require_kind(result, "posterior", Result, Averaged)
     draws, ci_prob = result.draws(quantity), labels.interval_probability(result, ci_prob)
     ref = None if ref is None else require_number("ref", ref)
     rope = None if rope is None else require_interval("rope", rope)
-    classical = labels.model_of(result).classical if quantity == "mean_diff" else None
+    classical = labels.model_of(result).classical if quantity == DIFFERENCE else None
     at_zero, ax = float(np.mean(draws == 0)), canvas.panel(ax)
     grid, heights = _curve(result, quantity)
     hdi, peak = mcmc.hdi(draws, ci_prob), heights.max(initial=0) or 1
@@ -92,11 +95,14 @@ def prior_posterior(result: Result, *, ax: Axes | None = None) -> Figure:
     Dots mark the two densities at a point null. Their ratio is the Bayes factor, so the
     posterior's dot is placed from that, and not from the smoothed curve. An interval null is
     shaded. For the gamma families the tested quantity is the log ratio of the means.
+
+    Examples:
+        >>> figure = bd.plot.prior_posterior(bd.ttest_one_sample([2.1, 0.4, 3.3, 1.8]))
     """
     labels.require_kind(result, "prior_posterior", Result)
     model, factor = result.fit.model, result.fit.bayes_factor
-    quantity, prior, prior_at_null = _tested(result)
-    interval, ax = _null_interval(model), canvas.panel(ax)
+    quantity, prior = model.effect, _prior_density(model, result.seed)
+    prior_at_null, interval, ax = prior(np.zeros(1))[0], model.null_interval, canvas.panel(ax)
     grid, heights = _curve(result, quantity)
     null = [end for end in interval or [0.0] if math.isfinite(end)]
     view = shapes.hull(grid if len(grid) else null, null, pad=0.4)
@@ -107,7 +113,7 @@ def prior_posterior(result: Result, *, ax: Axes | None = None) -> Figure:
     summary = _summary(result.draws(quantity), result.ci_prob)
     _draw_curve(ax, grid, heights, f"Posterior: {summary[0].lower()}{summary[1:]}")
     if interval:
-        name = f"H0: {model.describe()['H0']}"
+        name = f"H0: {model.words.h0}"
         ax.axvspan(*np.clip(interval, *view), fc=(GREY, 0.2), lw=0, label=name)
     elif factor:
         dots = [prior_at_null, math.exp(math.log(prior_at_null or 1e-300) - factor.log_bf10)]
@@ -125,33 +131,20 @@ def prior_posterior(result: Result, *, ax: Axes | None = None) -> Figure:
     return canvas.finish(ax, title, name, "Density")
 
 
-def _tested(result: Result) -> tuple[str, Callable[[Array], Numbers], float]:
-    """The quantity that H0 fixes, its prior density, and that density at 0."""
-    model = result.fit.model
-    if (at_zero := model.lead_prior_density(np.zeros(1))) is not None:
-        return model.lead, model.lead_prior_density, float(at_zero[0])
-    params = model.prior_params(np.random.default_rng(result.seed), _PRIOR_DRAWS)
-    if params is None:
+def _prior_density(model: Model, seed: int) -> Callable[[Array], Numbers]:
+    if model.effect_prior_density(np.zeros(1)) is not None:
+        return model.effect_prior_density
+    if model.improper:
         raise InputError("This model's prior is improper, so it cannot be drawn.")
-    with np.errstate(all="ignore"):
-        quantities, nested = model.quantities(params), model.nested(params)
-    quantity, height = model.lead, math.nan
-    if nested:
-        # The two densities are in the ratio of the Bayes factor on this parameter's scale only.
-        quantity, height = nested.quantity, math.exp(nested.log_prior_at_zero)
-    curve = shapes.density(quantities[quantity])
-    return quantity, lambda values: np.interp(values, *curve, left=0, right=0), height
-
-
-def _null_interval(model: Model) -> shapes.Span | None:
-    return model.tested.interval if isinstance(model, TTest) else None
+    curve = shapes.density(prior_of(model, _PRIOR_DRAWS, seed).quantities[model.effect])
+    return lambda values: np.interp(values, *curve, left=0, right=0)
 
 
 def _curve(result: Fitted, quantity: str) -> tuple[Array, Array]:
     """The density of the draws that are not 0. It is not smoothed across an interval null."""
     draws, model = result.draws(quantity), labels.model_of(result)
     sides = [draws[draws != 0]]
-    if isinstance(result, Result) and quantity == model.lead and (gap := _null_interval(model)):
+    if isinstance(result, Result) and quantity == model.effect and (gap := model.null_interval):
         sides = [draws[draws <= gap[0]], draws[draws >= gap[1]]]
     grids, heights = [np.empty(0)], [np.empty(0)]
     for side in sides:

@@ -6,14 +6,15 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from bayesdiff.arrays import Array
-from bayesdiff.errors import InputError, require_choice
+from bayesdiff.core.arrays import Array
+from bayesdiff.core.errors import InputError, require_choice
+from bayesdiff.core.samples import Sample
+from bayesdiff.fit.replication import prior_of
 from bayesdiff.plot import canvas, shapes
 from bayesdiff.plot.canvas import BLUE, ORANGE
 from bayesdiff.plot.labels import require_kind
-from bayesdiff.predictive import require_observations
-from bayesdiff.result import Result
-from bayesdiff.samples import Sample
+from bayesdiff.results.cross_validation import require_observations
+from bayesdiff.results.result import Result
 
 # Prior draws differ far more than posterior ones, so the same budget buys more, smaller samples.
 _REPLICATES = {"posterior": 200, "prior": 2000}
@@ -35,6 +36,9 @@ def predictive(result: Result, kind: str = "posterior") -> Figure:
 
     Raises:
         InputError: If the prior is improper, or the fit has only summary statistics.
+
+    Examples:
+        >>> figure = bd.plot.predictive(bd.ttest_one_sample([2.1, 0.4, 3.3, 1.8]))
     """
     require_kind(result, "predictive", Result)
     require_choice("kind", kind, _REPLICATES)
@@ -66,24 +70,21 @@ def predictive(result: Result, kind: str = "posterior") -> Figure:
 
 def _simulate(result: Result, kind: str, common: float | None) -> list[Array]:
     """For each group, values shaped (replicate, observation)."""
-    model, rng, count = result.fit.model, np.random.default_rng(result.seed), _REPLICATES[kind]
-    if kind == "posterior":
-        rows = rng.integers(result.convergence.total_draws, size=count)
-        params = {name: draws.ravel()[rows] for name, draws in result.fit.params.items()}
-    elif (params := model.prior_params(rng, count)) is None:  # type: ignore[assignment]
+    model, count = result.fit.model, _REPLICATES[kind]
+    if kind == "prior" and model.improper:
         raise InputError(
             f"The prior on {' and '.join(model.improper)} is improper, so it predicts no data; "
             "use two_groups, or for one sample or pairs sigma_prior='half_normal'."
         )
-    simulated = []
-    with np.errstate(all="ignore"):
-        for sample, likelihood in zip(model.samples, model.likelihoods(params), strict=True):
-            size = _BUDGET / count
-            if model.has_mass_at_zero and kind == "posterior":  # zeros draw no histogram
-                others = sample.n - sample.distinct.weights[sample.distinct.values == common].sum()
-                size *= min(sample.n / others, _MOST_ENLARGEMENT)
-            simulated.append(likelihood.draw(rng, min(sample.n, round(size))))
-    return simulated
+    draws = prior_of(model, count, result.seed) if kind == "prior" else result.fit.posterior
+    rows = []
+    for sample in model.samples:
+        size = _BUDGET / count
+        if model.has_mass_at_zero and kind == "posterior":  # zeros draw no histogram
+            others = sample.n - sample.distinct.weights[sample.distinct.values == common].sum()
+            size *= min(sample.n / others, _MOST_ENLARGEMENT)
+        rows.append(sample.spaced(min(sample.n, round(size))))
+    return [np.concatenate(values) for values in draws.some(count).y_rep(rows, result.seed)]
 
 
 def _panel(

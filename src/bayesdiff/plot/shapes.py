@@ -5,9 +5,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from bayesdiff.arrays import Array
+from bayesdiff.core.arrays import Array
+from bayesdiff.core.samples import Sample
 from bayesdiff.numerics import mcmc
-from bayesdiff.samples import Sample
 
 Span = tuple[float, float]
 _STRAY_IQRS = 10

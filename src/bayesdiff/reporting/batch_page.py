@@ -5,13 +5,13 @@ from typing import Any
 
 import pandas as pd
 
-from bayesdiff import wording
-from bayesdiff.evidence import format_from_log
+from bayesdiff.core.evidence import format_from_log
 from bayesdiff.plot import labels
 from bayesdiff.plot.intervals import Row, draw_forest
 from bayesdiff.reporting import methods
 from bayesdiff.reporting.document import Block, Page, Table
 from bayesdiff.reporting.pictures import picture
+from bayesdiff.results import wording
 
 COLUMNS = {"metric", "arm", "control", "estimate", "log_bf10", "adjusted_probability", "problems"}
 _MOST_ROWS, _MOST_PROBLEMS = 2000, 20

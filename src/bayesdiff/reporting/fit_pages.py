@@ -2,21 +2,23 @@
 
 from contextlib import suppress
 
-from bayesdiff import plot, summaries, wording
+from bayesdiff import plot
 from bayesdiff.analyses.averaging import Averaged
-from bayesdiff.decisions import Decision
-from bayesdiff.diagnostics import MAX_R_HAT, MIN_ESS
-from bayesdiff.errors import EvidenceError, InputError
+from bayesdiff.core.errors import EvidenceError, InputError
+from bayesdiff.fit.checks import SOUND
+from bayesdiff.models.base import DIFFERENCE
 from bayesdiff.plot import labels
 from bayesdiff.plot.labels import Fitted
 from bayesdiff.reporting import methods, summary
 from bayesdiff.reporting.document import Block, Facts, Page, Table
 from bayesdiff.reporting.pictures import picture
-from bayesdiff.result import Result
+from bayesdiff.results import summaries, wording
+from bayesdiff.results.decisions import Decision
+from bayesdiff.results.result import Result
 
 _READING_THE_EVIDENCE = (
-    "BF10 is how many times better H1 ({H1}) predicted the data than H0 ({H0}), and BF01 is its "
-    "inverse. The error is the standard error of log BF10."
+    "BF10 is how many times better H1 ({0.h1}) predicted the data than H0 ({0.h0}), and BF01 is "
+    "its inverse. The error is the standard error of log BF10."
 )
 
 
@@ -29,7 +31,7 @@ def of_result(result: Result, decision: Decision | None) -> Page:
         *_data(result),
     ]
     sections = {"Evidence": _evidence(result), "Estimates": estimates}
-    if fit.model.lead != "delta":  # an estimate leads with its difference
+    if not fit.model.leads_with_evidence:  # an estimate leads with its difference
         sections = dict(reversed(sections.items()))
     if decision:
         sections["Decision"] = [
@@ -90,8 +92,8 @@ def of_average(average: Averaged) -> Page:
 def _evidence(result: Result) -> list[Block]:
     fit, blocks = result.fit, summary.evidence(result)
     if fit.routes:
-        blocks.insert(0, _READING_THE_EVIDENCE.format_map(fit.model.describe()))
-    if fit.bayes_factor and fit.model.lead != "delta":
+        blocks.insert(0, _READING_THE_EVIDENCE.format(fit.model.words))
+    if fit.bayes_factor and not fit.model.leads_with_evidence:
         blocks.append(
             f"This Bayes factor depends on the width of the priors. {wording.setting(fit.model)[1]}"
         )
@@ -137,10 +139,10 @@ def _diagnostics(result: Fitted, table: summaries.Table) -> list[Block]:
         for name, row in table.items()
     ]
     slowest = min(table, key=lambda name: table[name]["ess_bulk"])
-    traced = list(dict.fromkeys([labels.model_of(result).lead, "mean_diff", slowest]))
+    traced = list(dict.fromkeys([labels.model_of(result).effect, DIFFERENCE, slowest]))
     return [
-        f"R-hat should be at most {MAX_R_HAT}, and each effective sample size (ESS) at least "
-        f"{MIN_ESS}.",
+        f"R-hat should be at most {SOUND.r_hat}, and each effective sample size (ESS) at least "
+        f"{SOUND.ess}.",
         Table([["", "R-hat", "bulk ESS", "tail ESS"], *rows]),
         picture("The chains should overlap, and show no drift.", plot.trace, result, traced),
         picture("The quantity that mixed most slowly.", plot.autocorrelation, result, slowest),

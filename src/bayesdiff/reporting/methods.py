@@ -5,9 +5,9 @@ from importlib import metadata
 
 from bayesdiff import engines
 from bayesdiff.analyses.averaging import Averaged
-from bayesdiff.diagnostics import ROUTE_NAMES
+from bayesdiff.core.evidence import ROUTE_NAMES
 from bayesdiff.reporting.document import Facts
-from bayesdiff.result import Result
+from bayesdiff.results.result import Result
 
 _PACKAGES = ("bayesdiff", "arviz-stats", "numpy", "scipy")
 _SAMPLING_OPTIONS = ("chains", "draws", "warmup", "target_accept")
@@ -50,7 +50,7 @@ def priors_of(results: tuple[Result, ...]) -> dict[str, str]:
 def _paragraph(whole: Result | Averaged, results: tuple[Result, ...], how: str, by: str) -> str:
     first = results[0]
     model, sampling = first.fit.model, first.fit.sampling
-    words, sizes = model.describe(), _listed([f"{sample.n:,}" for sample in model.samples])
+    words, sizes = model.words, _listed([f"{sample.n:,}" for sample in model.samples])
     priors = _listed([f"{name} ~ {prior}" for name, prior in priors_of(results).items()])
     checks = [result.convergence for result in results]
     ess = min(min(check.ess_bulk.min(), check.ess_tail.min()) for check in checks)
@@ -59,9 +59,8 @@ def _paragraph(whole: Result | Averaged, results: tuple[Result, ...], how: str, 
         f"using {software()} and Stan.",
         first.omitted and f"Incomplete observations were left out (n = {first.omitted:,}).",
         f"The priors were {priors}.",
-        model.lead == "delta"
-        and "Here delta is the standardised effect, and its prior is cut to each hypothesis.",
-        "H1" in words and f"We compared H1, {words['H1']}, with H0, {words['H0']}.",
+        words.remark,
+        words.h1 and f"We compared H1, {words.h1}, with H0, {words.h0}.",
         by,
         f"Posteriors were sampled by the No-U-Turn sampler ({sampling.chains} × "
         f"{sampling.draws:,} draws; largest R-hat {max(c.r_hat.max() for c in checks):.3f}, "
@@ -80,8 +79,7 @@ def of_result(result: Result) -> str:
         others = [ROUTES[name] for name in fit.routes if name != factor.method]
         checked = f", and cross-checked by {_listed(others)}" if others else ""
         by = f"The Bayes factor was computed by {ROUTES[factor.method]}{checked}."
-    name, _, likelihood = fit.model.describe()["model"].partition(", ")
-    how = f"a Bayesian {name}" + (f" ({likelihood})" if likelihood else "")
+    how = f"a Bayesian {fit.model.words.name} ({fit.model.words.likelihood})"
     return _paragraph(result, (result,), how, by)
 
 

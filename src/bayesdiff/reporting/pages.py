@@ -4,14 +4,14 @@ from typing import Any
 
 from bayesdiff import plot
 from bayesdiff.analyses.averaging import Averaged
-from bayesdiff.analyses.planning import Design
-from bayesdiff.decisions import Decision
-from bayesdiff.errors import InputError
-from bayesdiff.evidence import MarginalLikelihood
+from bayesdiff.analyses.design.planning import Design
+from bayesdiff.core.errors import InputError
+from bayesdiff.core.evidence import MarginalLikelihood
 from bayesdiff.reporting import fit_pages, methods
 from bayesdiff.reporting.document import Block, Page, Table
 from bayesdiff.reporting.pictures import picture
-from bayesdiff.result import Result
+from bayesdiff.results.decisions import Decision
+from bayesdiff.results.result import Result
 
 
 def page_of(result: Any, decision: Decision | None) -> Page:
@@ -72,5 +72,5 @@ def _of_marginal_likelihood(evidence: MarginalLikelihood) -> Page:
         ],
         "To repeat it": [methods.to_repeat(evidence.seed, evidence.engine)],
     }
-    conclusion = f"The {str(evidence).splitlines()[0].replace('likelihood', 'likelihood is', 1)}."
+    conclusion = f"The log marginal likelihood is {evidence.with_error()}."
     return Page("Marginal likelihood", conclusion, evidence.problems, sections)

@@ -7,11 +7,11 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from bayesdiff.decisions import Decision
-from bayesdiff.errors import InputError
-from bayesdiff.files import write_output
+from bayesdiff.core.errors import InputError
+from bayesdiff.core.files import write_output
 from bayesdiff.reporting import summary
-from bayesdiff.result import Result
+from bayesdiff.results.decisions import Decision
+from bayesdiff.results.result import Result
 
 
 @cache
@@ -55,6 +55,10 @@ def report(
 
     Raises:
         InputError: If `result` is none of these, or the path is taken or cannot be written.
+
+    Examples:
+        >>> bd.report(bd.ttest_one_sample([2.1, 0.4, 3.3, 1.8]), "report.html").name
+        'report.html'
     """
     from bayesdiff.reporting.pages import page_of  # imports matplotlib, which notebooks are spared
 

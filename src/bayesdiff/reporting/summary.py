@@ -1,8 +1,8 @@
 """The parts of a result that the report and a notebook both show. Nothing here draws."""
 
-from bayesdiff import summaries, wording
 from bayesdiff.reporting.document import Block, Page, Table
-from bayesdiff.result import Result
+from bayesdiff.results import summaries, wording
+from bayesdiff.results.result import Result
 
 
 def evidence(result: Result) -> list[Block]:
@@ -24,7 +24,7 @@ def in_brief(result: Result) -> Page:
     blocks = [
         *wording.setting(fit.model),
         *evidence(result),
-        Table(wording.estimate_rows(table, fit.model.shown, result.ci_prob)),
+        Table(wording.estimate_rows(table, fit.model.printed, result.ci_prob)),
         wording.classical_sentence(result.classical),
         wording.checks_sentence(fit),
     ]

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bayesdiff.errors import InputError, require_choice
+from bayesdiff.core.errors import InputError, require_choice
 from bayesdiff.tables.numerals import MISSING_LABELS, Notation, Parsed, is_number, parse
 from bayesdiff.tables.wording import as_text, listed, quoted, spelling_key
 

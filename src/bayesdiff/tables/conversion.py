@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from bayesdiff.errors import InputError
+from bayesdiff.core.errors import InputError
 from bayesdiff.tables.columns import NOTATION, SUMMARY_ROWS, VALUE_LABELS, find_column
 from bayesdiff.tables.layout import Grid, column_names
 from bayesdiff.tables.numerals import HEAD_ROWS, Notation, is_number, is_value, parse, proven_mark

@@ -11,7 +11,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
 
-from bayesdiff.errors import InputError
+from bayesdiff.core.errors import InputError
 from bayesdiff.tables.layout import Grid, Row, SkipRows, find_header, is_blank, text_column
 from bayesdiff.tables.numerals import HEAD_ROWS, is_number
 

@@ -11,7 +11,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from bayesdiff.errors import InputError, require_whole
+from bayesdiff.core.errors import InputError, require_whole
 from bayesdiff.tables.numerals import HEAD_ROWS, is_number, is_value
 from bayesdiff.tables.wording import as_text, has_digit, listed
 

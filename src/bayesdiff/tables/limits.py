@@ -1,6 +1,6 @@
 """How large a table may be, so that a wrong file is refused before it fills the memory."""
 
-from bayesdiff.errors import InputError
+from bayesdiff.core.errors import InputError
 
 MAX_BYTES = 2 * 1024**3
 

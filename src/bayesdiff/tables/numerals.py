@@ -11,7 +11,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from bayesdiff.samples import TRUTH_VALUES
+from bayesdiff.core.inputs import TRUTH_VALUES
 
 HEAD_ROWS = 200  # These show a table's header, and how its numbers are written.
 MISSING_LABELS = {"NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null", "#NULL!", "."}

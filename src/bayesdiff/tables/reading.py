@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bayesdiff.errors import InputError, require_choice
+from bayesdiff.core.errors import InputError, require_choice
 from bayesdiff.tables.columns import refuse_summary_rows, suspect_code
 from bayesdiff.tables.conversion import build_table
 from bayesdiff.tables.delimited import read_delimited
@@ -56,6 +56,11 @@ def read_table(
 
     Raises:
         InputError: The file is missing, damaged or too large, or is not one table of observations.
+
+    Examples:
+        >>> _ = pathlib.Path("scores.csv").write_text("version;score\\n2.10;1,5\\n2.9;n/a\\n")
+        >>> bd.read_table("scores.csv", text=["version"]).to_dict("list")
+        {'version': ['2.10', '2.9'], 'score': [1.5, nan]}
     """
     how = {"sheet": sheet, "encoding": encoding, "decimal": decimal, "skip_rows": skip_rows}
     frame = load_table(source, missing, text, keep_all_rows, **how)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from bayesdiff.errors import InputError
+from bayesdiff.core.errors import InputError
 from bayesdiff.tables import columns
 from bayesdiff.tables.columns import find_column, find_label, numbers
 from bayesdiff.tables.wording import as_text, listed, quoted, spelling_key

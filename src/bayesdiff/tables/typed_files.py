@@ -7,7 +7,7 @@ from contextlib import suppress
 import pandas as pd
 import pyarrow as pa
 
-from bayesdiff.errors import InputError
+from bayesdiff.core.errors import InputError
 from bayesdiff.tables.layout import Grid, text_column
 from bayesdiff.tables.limits import MAX_BYTES, require_size
 

@@ -8,7 +8,7 @@ from typing import Any
 
 import pandas as pd
 
-from bayesdiff.errors import InputError
+from bayesdiff.core.errors import InputError
 from bayesdiff.tables.layout import Grid, Row, SkipRows, find_header
 from bayesdiff.tables.limits import require_size
 from bayesdiff.tables.numerals import HEAD_ROWS, is_value

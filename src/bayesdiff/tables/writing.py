@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pandas as pd
 
-from bayesdiff.errors import InputError
-from bayesdiff.files import write_output
+from bayesdiff.core.errors import InputError
+from bayesdiff.core.files import write_output
 
 _SEPARATORS = {".csv": ",", ".tsv": "\t"}
 

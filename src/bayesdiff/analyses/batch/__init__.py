@@ -1,0 +1,1 @@
+"""Many comparisons of one table."""

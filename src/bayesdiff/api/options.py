@@ -1,0 +1,44 @@
+"""The options that every fit shares."""
+
+from typing import Any, TypedDict
+
+from bayesdiff.core.errors import require_probability, seed_from
+from bayesdiff.engines import settle
+from bayesdiff.fit.model_fit import fit_model
+from bayesdiff.models.base import Model
+from bayesdiff.results.result import Result
+
+
+class SamplingOptions(TypedDict, total=False):
+    """Keywords of everything that samples.
+
+    Attributes:
+        rng: A seed or a NumPy Generator. The same seed gives the same result.
+        engine: "auto", "cmdstan" or "embedded".
+        draws: Draws from each chain; 2,000.
+        warmup: Iterations before them. Built-in models start at their mode and need only 120.
+        chains: 4.
+        target_accept: NUTS's target acceptance rate; 0.85.
+        progress: Whether to show a bar after two seconds; by default in terminals and notebooks.
+    """
+
+    rng: Any
+    engine: str
+    draws: int
+    warmup: int
+    chains: int
+    target_accept: float
+    progress: bool
+
+
+class FitOptions(SamplingOptions, total=False):
+    """The sampling options, and `ci_prob`, the probability of the result's intervals; 0.95."""
+
+    ci_prob: float
+
+
+def fit(model: Model, options: FitOptions) -> Result:
+    rest: dict[str, Any] = dict(options)
+    ci_prob = require_probability("ci_prob", rest.pop("ci_prob", 0.95))
+    seed = seed_from(rest.pop("rng", None))
+    return Result(fit_model(model, settle(**rest), seed), ci_prob)

@@ -1,0 +1,1 @@
+"""Plain values and plumbing: errors, priors, samples, hypotheses and evidence."""

@@ -1,0 +1,52 @@
+"""The frequentist t-test, shown beside each result for comparison."""
+
+import math
+from dataclasses import dataclass
+
+from scipy import special
+
+from bayesdiff.core.samples import Sample
+
+
+@dataclass(frozen=True)
+class Classical:
+    """A t-test of a zero difference. The 95% confidence interval is always two-sided."""
+
+    test: str
+    difference: float
+    standard_error: float
+    t: float
+    df: float
+    p: float
+    ci_low: float
+    ci_high: float
+
+    @property
+    def ci(self) -> tuple[float, float]:
+        return self.ci_low, self.ci_high
+
+
+def _t_test(test: str, difference: float, error: float, df: float, alternative: str) -> Classical:
+    t = difference / error
+    tails = {"less": special.stdtr(df, t), "greater": special.stdtr(df, -t)}
+    p = float(tails.get(alternative, 2 * min(tails.values())))
+    margin = error * float(special.stdtrit(df, 0.975))
+    return Classical(test, difference, error, t, df, p, difference - margin, difference + margin)
+
+
+def one_sample(test: str, sample: Sample, mu: float, alternative: str) -> Classical:
+    error = sample.sd / math.sqrt(sample.n)
+    return _t_test(test, sample.mean - mu, error, sample.n - 1, alternative)
+
+
+def welch(x: Sample, y: Sample, alternative: str = "two-sided") -> Classical:
+    error_x, error_y = (sample.sd / math.sqrt(sample.n) for sample in (x, y))
+    error = math.hypot(error_x, error_y)
+    df = 1 / ((error_x / error) ** 4 / (x.n - 1) + (error_y / error) ** 4 / (y.n - 1))
+    return _t_test("Welch", x.mean - y.mean, error, df, alternative)
+
+
+def pooled(x: Sample, y: Sample, alternative: str) -> Classical:
+    df = x.n + y.n - 2
+    error = math.sqrt((x.moments.ss + y.moments.ss) / df * (1 / x.n + 1 / y.n))
+    return _t_test("pooled", x.mean - y.mean, error, df, alternative)

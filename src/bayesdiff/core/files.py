@@ -1,0 +1,75 @@
+"""Writing files so that nothing of the user's is lost, even by a run that fails.
+
+A file may be replaced only if it is exactly what bayesdiff last wrote there. CSV has no room for a
+mark that would show this, so each output's digest is kept in the cache. Without it, we ask.
+"""
+
+import hashlib
+import os
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from bayesdiff.core.errors import InputError
+
+
+def cache_folder() -> Path:
+    import platformdirs
+
+    return Path(os.environ.get("BAYESDIFF_CACHE") or platformdirs.user_cache_path("bayesdiff"))
+
+
+@contextmanager
+def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
+    """Yield a temporary path beside `path`, and rename it to `path` if the block succeeds."""
+    target = Path(path).resolve()
+    draft = target.with_name(f".{uuid.uuid4().hex}{target.suffix}")
+    try:
+        yield draft
+        if target.exists():
+            draft.chmod(target.stat().st_mode)
+        draft.replace(target)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def _record(path: Path) -> Path:
+    name = os.fsencode(os.path.normcase(path.resolve()))
+    return cache_folder() / "outputs" / hashlib.sha256(name).hexdigest()
+
+
+def is_untouched_output(path: Path) -> bool:
+    try:
+        recorded = _record(path).read_bytes()
+        with path.open("rb") as file:
+            return recorded == hashlib.file_digest(file, "sha256").digest()
+    except OSError:
+        return False
+
+
+def require_replaceable(path: Path, force: bool) -> None:
+    if not path.exists():
+        return
+    if not path.is_file():
+        raise InputError(f"{str(path)!r} is a folder or a device; give the name of a file.")
+    if not force and path.stat().st_size and not is_untouched_output(path):
+        raise InputError(
+            f"{str(path)!r} exists, and is not an untouched output of bayesdiff; name another "
+            "file, or pass force=True (--force) to overwrite it."
+        )
+
+
+def write_output(path: Path, content: bytes, force: bool) -> None:
+    try:
+        require_replaceable(path, force)
+        with replacing(path) as draft:
+            draft.write_bytes(content)
+    except OSError as error:
+        raise InputError(
+            f"Cannot write {str(path)!r}: {str(error.strerror).lower()}; close it if it is open, "
+            "or choose another path."
+        ) from None
+    with suppress(OSError):
+        _record(path).parent.mkdir(parents=True, exist_ok=True)
+        _record(path).write_bytes(hashlib.sha256(content).digest())

@@ -1,0 +1,185 @@
+"""Observations, and the descriptive statistics that models are built from."""
+
+import hashlib
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from bayesdiff.core.arrays import Array, Numbers
+from bayesdiff.core.errors import InputError
+
+MAX_OBSERVATIONS = 1e10
+"""Counts and summary statistics may stand for more observations than there are rows."""
+_LARGEST_VALUE = 1e140  # so that sums of squares stay finite
+ROUNDING = 8 * float(np.finfo(float).eps)
+_MAD_TO_SD = 1.4826
+
+
+class Points(NamedTuple):
+    """Values that each count `weights` times."""
+
+    values: Array
+    weights: Array
+
+
+class Moments(NamedTuple):
+    """What a normal model needs of a sample. `ss` is the sum of squares about the mean."""
+
+    n: Numbers
+    mean: Numbers
+    ss: Numbers
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    """One group's rows: an outcome in `values`, and any other `columns`, such as covariates.
+
+    Attributes:
+        counts: How often each value occurred, for a frequency table.
+        row_labels: Each row's number in the table that it came from, if it came from one.
+        precision: The relative rounding of the numbers as they were stored.
+        origin: For differences, the size of the numbers that each was taken from.
+        observed: False where two points stand in for a paper's summary statistics.
+    """
+
+    label: str
+    values: Array
+    counts: Array | None = None
+    columns: Mapping[str, Array] = field(default_factory=dict)
+    row_labels: Array | None = None
+    omitted: int = 0
+    precision: float = ROUNDING
+    origin: Array | None = None
+    observed: bool = True
+
+    @classmethod
+    def summarised(cls, label: str, mean: float, sd: float, n: int) -> "Sample":
+        offset = sd * math.sqrt((n - 1) / n)
+        values = np.array([mean - offset, mean + offset])
+        return cls(label, values, np.full(2, n / 2), observed=False)
+
+    @cached_property
+    def moments(self) -> Moments:
+        n = len(self.values) if self.counts is None else round(self.counts.sum())
+        mean = float(np.average(self.values, weights=self.counts))
+        return Moments(n, mean, n * float(np.average((self.values - mean) ** 2, 0, self.counts)))
+
+    @property
+    def n(self) -> int:
+        return self.moments.n
+
+    @property
+    def mean(self) -> float:
+        return self.moments.mean
+
+    @property
+    def sd(self) -> float:
+        return math.sqrt(self.moments.ss / (self.n - 1))
+
+    @cached_property
+    def distinct(self) -> Points:
+        """The sorted distinct values with their counts."""
+        if self.counts is None:
+            values, counts = np.unique(self.values, return_counts=True)
+            return Points(values, counts.astype(float))
+        values, position = np.unique(self.values, return_inverse=True)
+        return Points(values, np.bincount(position, self.counts).astype(float))
+
+    @property
+    def weights(self) -> Array:
+        return np.ones(len(self.values)) if self.counts is None else self.counts
+
+    @property
+    def tally(self) -> "Sample":
+        """Equal rows as one, with their count. Rows of several columns are seldom equal."""
+        return self if self.columns else Sample(self.label, *self.distinct)
+
+    def place_in_tally(self) -> Any:
+        return slice(None) if self.columns else self.distinct.values.searchsorted(self.values)
+
+    @cached_property
+    def positive(self) -> "Sample":
+        """The values above zero."""
+        return self if self.values.min() > 0 else self.select(self.values > 0)
+
+    def quantile(self, probabilities: Numbers) -> Array:
+        """As `numpy.quantile` would give for the rows that the counts stand for."""
+        values, counts = self.distinct
+        rank = np.asarray(probabilities) * (self.n - 1)
+        ends = np.cumsum(counts)
+        low, high = (values[np.searchsorted(ends, f(rank), "right")] for f in (np.floor, np.ceil))
+        return low + (high - low) * (rank % 1)
+
+    @cached_property
+    def median(self) -> float:
+        return float(self.quantile(0.5))
+
+    @cached_property
+    def mad(self) -> float:
+        """The median absolute deviation, scaled to estimate a normal SD."""
+        return _MAD_TO_SD * replace(self, values=np.abs(self.values - self.median)).median
+
+    def rounding(self) -> Array:
+        """How far each value may be from the number that was meant."""
+        return self.precision * (np.abs(self.values) if self.origin is None else self.origin)
+
+    def share_at_median(self) -> float:
+        """The share of values that equal the median, up to rounding."""
+        tied = np.abs(self.values - self.median) <= self.rounding()
+        return float(np.average(tied, weights=self.counts))
+
+    def expanded(self) -> "Sample":
+        """One row for each observation."""
+        if self.counts is None:
+            return self
+        return replace(
+            self.select(np.arange(len(self.values)).repeat(self.counts.astype(int))), counts=None
+        )
+
+    def spaced(self, size: int) -> "Sample":
+        """Just so many observations, at even steps through the rows."""
+        ranks = np.linspace(0, self.n - 1, size).astype(int)
+        rows = ranks if self.counts is None else self.counts.cumsum().searchsorted(ranks + 0.5)
+        return replace(self.select(rows), counts=None)
+
+    def select(self, keep: Any) -> "Sample":
+        own = {name: getattr(self, name) for name in ("values", "counts", "row_labels", "origin")}
+        kept = {name: column[keep] for name, column in own.items() if column is not None}
+        return replace(self, columns={k: v[keep] for k, v in self.columns.items()}, **kept)
+
+    def running_moments(self) -> Moments:
+        """The moments of the first value, the first two, and so on; NaN while they are constant."""
+        n = np.arange(1, len(self.values) + 1)
+        shifted = self.values - self.values[0]
+        total = np.cumsum(shifted)
+        spread = np.maximum.accumulate(shifted) - np.minimum.accumulate(shifted)
+        varies = spread > np.maximum.accumulate(self.rounding())
+        ss = np.where(varies, np.cumsum(shifted**2) - total**2 / n, np.nan)
+        return Moments(n, self.values[0] + total / n, ss)
+
+    def require_spread(self, name: str) -> "Sample":
+        if len(self.values) == 0 or self.n < 2:
+            left = f" after leaving out {self.omitted} missing" if self.omitted else ""
+            raise InputError(f"{name} has too few values ({len(self.values)}{left}); 2 are needed.")
+        if self.n > MAX_OBSERVATIONS:
+            raise InputError(f"{name} stands for {self.n:.3g} values; the limit is 1e10.")
+        if np.ptp(self.values) <= self.rounding().max():
+            raise InputError(
+                f"{name} is constant, up to rounding: every value is {self.values[0]:g}. "
+                "A test needs values that vary."
+            )
+        if not 1 / _LARGEST_VALUE < np.abs(self.values).max() < _LARGEST_VALUE:
+            raise InputError(f"{name} is outside 1e-140 to 1e140 in size; change its units.")
+        return self
+
+
+def data_id(samples: Sequence[Sample]) -> str:
+    """A digest that is equal for the same observations, in any order or as counts."""
+    digest = hashlib.sha256()
+    for sample in samples:
+        digest.update(np.concatenate([sample.distinct.values + 0.0, sample.distinct.weights]).data)
+    return digest.hexdigest()

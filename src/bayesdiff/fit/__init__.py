@@ -1,0 +1,1 @@
+"""Sample, check, bridge and retry: once, for our programs and for users'."""

@@ -1,0 +1,151 @@
+"""From a built-in model to its draws, its evidence by every route, and what went wrong."""
+
+import math
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from bayesdiff.core.errors import EvidenceError
+from bayesdiff.core.evidence import BayesFactor, MarginalLikelihood, bayes_factor, mixture
+from bayesdiff.core.progress import track
+from bayesdiff.engines import engine_of
+from bayesdiff.engines.base import POINTS, Sampling
+from bayesdiff.engines.density import Density
+from bayesdiff.fit.checks import Convergence, disagreements
+from bayesdiff.fit.pipeline import Run, Target, mix_runs
+from bayesdiff.fit.replication import PART, Replicator, density_of
+from bayesdiff.models.base import Model, Part
+from bayesdiff.numerics import savage_dickey
+
+_NEGLIGIBLE_LOG_MASS = 25  # a side of H1 this far below the other is not sampled
+_LOG_LIKELIHOOD_TOLERANCE = 2e-4  # under the error of any Bayes factor that is built on it
+_SAVAGE_DICKEY_DRAWS = 4000  # it is a cross-check, and must stay cheap
+
+
+class Hypothesis(NamedTuple):
+    """Its parts, each with its run."""
+
+    parts: list[Part]
+    runs: list[Run]
+
+    def evidence(self) -> MarginalLikelihood:
+        return mixture([run.evidence() for run in self.runs], [p.log_weight for p in self.parts])
+
+    def posterior(self, seed: int) -> Run:
+        runs = [
+            replace(run, draws=run.draws | {PART: np.full_like(run.draws["lp__"], index)})
+            for index, run in enumerate(self.runs)
+        ]
+        if len(runs) == 1:
+            return runs[0]
+        try:
+            sides = zip(self.parts, runs, strict=True)
+            return mix_runs(runs, [p.log_weight + r.evidence().log_value for p, r in sides], seed)
+        except EvidenceError as failure:
+            raise EvidenceError(f"The two sides of H1 cannot be weighed, as {failure}.") from None
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    """Everything that a fit found. `posterior` and `convergence` are H1's."""
+
+    model: Model
+    sampling: Sampling
+    seed: int
+    alternative: Hypothesis
+    null: Hypothesis | None
+    posterior: Replicator
+    convergence: Convergence
+    marginal: MarginalLikelihood | None
+    routes: dict[str, BayesFactor]
+    withheld: dict[str, str]
+    problems: tuple[str, ...]
+
+    @property
+    def bayes_factor(self) -> BayesFactor | None:
+        return self.routes.get("exact") or self.routes.get("bridge")
+
+
+def target_of(model: Model, part: Part, sampling: Sampling, *, reported: bool = True) -> Target:
+    data, checked = model.data(part, model.rows), model.reported if reported else None
+    density = engine_of(sampling).density(model.stan_program, data)
+    return Target(model.stan_program, data, density, model.guesses(part), checked)
+
+
+def run_hypotheses(
+    model: Model, sampling: Sampling, seed: int, *, reported: bool = True
+) -> tuple[Model, Hypothesis, Hypothesis | None]:
+    """H1 and H0, with the model as it was refined to match the full data."""
+    parts = model.alternative_parts()
+    jobs = [(part, target_of(model, part, sampling, reported=reported)) for part in parts]
+    rough = [t.modes[0].log_mass + part.log_weight if t.modes else math.nan for part, t in jobs]
+    floor = np.max(rough) - _NEGLIGIBLE_LOG_MASS
+    jobs = [job for job, log_mass in zip(jobs, rough, strict=True) if not log_mass < floor]
+    sides, runs = [part for part, _ in jobs], []
+    if null := model.null_part():
+        jobs.append((null, target_of(model, null, sampling, reported=False)))
+    with track("Sampling", len(jobs), sampling.progress) as advance:
+        for index, (part, target) in enumerate(jobs):
+            run = target.run(sampling, np.random.default_rng([seed, index]))
+            if _is_too_coarse(model, part, target.density, run):
+                return run_hypotheses(model.refined(), sampling, seed, reported=reported)
+            runs.append(replace(run, marginal=run.marginal and model.own(run.marginal)))
+            advance()
+    return model, Hypothesis(sides, runs[: len(sides)]), null and Hypothesis([null], runs[-1:])
+
+
+def _is_too_coarse(model: Model, part: Part, density: Density, run: Run) -> bool:
+    """Whether the compressed rows miss the likelihood of finer ones, at any extreme draw."""
+    if model.finer_rows is None:
+        return False
+    points = np.concatenate(run.draws[POINTS])
+    points = points[np.r_[0, points.argmin(axis=0), points.argmax(axis=0)]]
+    finer = density_of(model, part, model.finer_rows)(points)
+    return not np.allclose(density(points), finer, rtol=1e-12, atol=_LOG_LIKELIHOOD_TOLERANCE)
+
+
+def fit_model(model: Model, sampling: Sampling, seed: int) -> Fit:
+    model, alternative, null = run_hypotheses(model, sampling, seed)
+    run = alternative.posterior(seed)
+    posterior = Replicator(model, alternative.parts, run.draws)
+    marginal, routes, withheld, problems = None, {}, {}, model.problems(posterior.quantities)
+    try:
+        if exact := model.exact():
+            marginal, routes["exact"] = exact
+    except EvidenceError as failure:
+        withheld["exact"] = str(failure)
+        problems.append(f"The exact evidence is withheld, as {failure}.")
+    try:
+        by_bridge = alternative.evidence()
+        marginal = marginal or by_bridge
+        if null:
+            routes["bridge"] = bayes_factor(by_bridge, null.evidence())
+    except EvidenceError as failure:
+        withheld["bridge"] = str(failure)
+        problems.append(f"The evidence by bridge sampling is withheld, as {failure}.")
+    try:
+        if null and not model.null_interval:
+            routes["savage_dickey"] = _savage_dickey(posterior, run, null.parts[0])
+    except EvidenceError as failure:
+        withheld["savage_dickey"] = str(failure)
+    for name, hypothesis in (("H1", alternative), ("H0", null)):
+        if found := hypothesis and [text for each in hypothesis.runs for text in each.problems]:
+            problems.append(f"Sampling {name} failed its checks: {'; '.join(found)}.")
+    problems += disagreements(routes)
+    evidence = marginal, routes, withheld, tuple(problems)
+    return Fit(model, sampling, seed, alternative, null, posterior, run.convergence, *evidence)
+
+
+def _savage_dickey(posterior: Replicator, run: Run, null: Part) -> BayesFactor:
+    if run.failure:
+        raise EvidenceError("H1's draws failed their checks")
+    model, table = posterior.model, posterior.some(_SAVAGE_DICKEY_DRAWS).table
+    density, effect = density_of(model, null, model.rows), model.reported(table)[model.effect]
+    # A table starts with H1's parameters, and H0 has all but one of them.
+    names = [name for name in table if not name.endswith("__")]
+    tested = next(index for index, name in enumerate(names) if name not in density.names)
+    found = savage_dickey.log_bayes_factor(table[POINTS], table["lp__"], tested, effect, density)
+    if found is None:
+        raise EvidenceError("the null lies too far out in the posterior's tail")
+    return BayesFactor(*found, "savage_dickey")

@@ -1,0 +1,205 @@
+"""One Stan program with its data: sample it, check it, bridge it, and retry once if need be."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+from scipy import special
+
+from bayesdiff.core.arrays import Array, Draws, Indices
+from bayesdiff.core.errors import EvidenceError
+from bayesdiff.core.evidence import MarginalLikelihood, mixture
+from bayesdiff.engines import engine_of
+from bayesdiff.engines.base import POINTS, Program, Sampling, Start
+from bayesdiff.engines.density import Density
+from bayesdiff.fit.checks import (
+    MINOR_SHARE,
+    RETRIED,
+    USABLE,
+    USABLE_IF_MINOR,
+    Convergence,
+    Limits,
+    require_same_density,
+)
+from bayesdiff.fit.peaks import by_peak, missed_share
+from bayesdiff.numerics.bridge import LogDensity, bridge_sample
+from bayesdiff.numerics.laplace import Mode, distinct_modes, nearest_mode
+
+_MOST_MISSED = 0.02
+
+
+@dataclass(frozen=True, eq=False)
+class Run:
+    """A posterior, the checks that its chains failed, and its evidence or why there is none."""
+
+    draws: Draws
+    convergence: Convergence
+    problems: tuple[str, ...]
+    marginal: MarginalLikelihood | None = None
+    failure: str | None = None
+    chains: Convergence | None = None
+    """The checks of all its draws, if `convergence` is of fewer."""
+
+    def held_to(self, limits: Limits) -> "Run":
+        if faults := (self.chains or self.convergence).problems(limits):
+            failure = f"sampling failed its checks ({'; '.join(faults)})"
+            return replace(self, marginal=None, failure=failure)
+        return self
+
+    def evidence(self) -> MarginalLikelihood:
+        if self.marginal is None:
+            raise EvidenceError(self.failure)
+        return self.marginal
+
+
+def mix_draws(parts: Sequence[Draws], log_weights: Sequence[float], seed: int) -> Draws:
+    """At each chain and iteration, the draw of one part, picked by these weights."""
+    shape = next(iter(parts[0].values())).shape[:2]
+    picks = np.random.default_rng(seed).choice(len(parts), shape, p=special.softmax(log_weights))
+    shared = [name for name in parts[0] if all(name in part for part in parts)]
+    place = picks, *np.indices(shape)
+    return {name: np.array([part[name] for part in parts])[place] for name in shared}
+
+
+def mix_runs(runs: Sequence[Run], log_weights: Sequence[float], seed: int) -> Run:
+    """The posterior that these make up, without its evidence."""
+    draws = mix_draws([run.draws for run in runs], log_weights, seed)
+    checks, weights = [run.convergence for run in runs], special.softmax(log_weights)
+    problems = dict.fromkeys(problem for run in runs for problem in run.problems)
+    convergence = Convergence.of_mixture(checks, weights, draws["lp__"].size)
+    return Run(draws, convergence, (*problems,))
+
+
+def judged(
+    table: Draws,
+    density: Density,
+    rng: np.random.Generator,
+    checked: Draws | None = None,
+    within: LogDensity | None = None,
+) -> Run:
+    """Check a table's chains, and bridge them to the density, or to its part `within` a region."""
+    points, log_density = table[POINTS], table["lp__"]
+    if checked is None:
+        parameters = zip(density.model.param_unc_names(), np.moveaxis(points, -1, 0), strict=True)
+        checked = dict(parameters) | {"lp__": log_density}
+    convergence = Convergence.of(checked, table)
+    run = Run(table, convergence, tuple(convergence.problems()))
+    if (run := run.held_to(USABLE_IF_MINOR if within else USABLE)).failure:
+        return run
+    require_same_density(log_density[:, ::100], density(np.concatenate(points[:, ::100])))
+    bridge = bridge_sample(points, log_density, within or density, rng)
+    if bridge.failure:
+        return replace(run, failure=f"bridge sampling failed its checks ({bridge.failure})")
+    return replace(run, marginal=MarginalLikelihood(bridge.log_value, bridge.error))
+
+
+class Target:
+    """It holds native memory, so do not keep it.
+
+    Args:
+        guesses: Parameters near each peak that the posterior could have. Without any, chains
+            start at random, and tune their own metric.
+        reported: Picks the quantities to check from a table. By default the parameters are checked.
+    """
+
+    def __init__(
+        self,
+        program: Program,
+        data: str,
+        density: Density,
+        guesses: Sequence[dict[str, float]] = (),
+        reported: Callable[[Draws], Draws] | None = None,
+    ) -> None:
+        self.program, self.data, self.density, self.reported = program, data, density, reported
+        self.modes: list[Mode] = []
+        if guesses:
+            rows = [[guess[name.removesuffix(".1")] for name in density.names] for guess in guesses]
+            points = density.unconstrain_guesses(np.array(rows, dtype=float))
+            self.modes = distinct_modes(density, density.with_gradient, points)
+
+    def run(self, sampling: Sampling, rng: np.random.Generator) -> Run:
+        run = self._attempt(sampling, sampling.draws, rng)
+        if run.held_to(RETRIED).marginal:
+            return run
+        again = self._attempt(sampling.more_careful(), sampling.draws, rng)
+        # A long warm-up can carry chains off a peak that the short one sampled well enough.
+        return run if again.failure and run.marginal and len(self.modes) > 1 else again
+
+    def draw(self, sampling: Sampling, rng: np.random.Generator, peak: int = 0) -> Draws:
+        """A table from chains started at a peak."""
+        seed = int(rng.integers(2**31))
+        start = self._start(self.modes[peak], sampling.chains, rng) if self.modes else None
+        table = engine_of(sampling).sample(self.program, self.data, sampling, seed, start)
+        rows = np.column_stack([table[name].ravel() for name in self.density.names])
+        points = self.density.unconstrain_draws(rows).reshape(*table["lp__"].shape, -1)
+        return table | {POINTS: points}
+
+    def _start(self, mode: Mode, chains: int, rng: np.random.Generator) -> Start:
+        """Chains start more scattered than the posterior, so that R-hat has something to test."""
+        normals = rng.normal(size=(chains, self.density.size))
+        points = mode.centre + 1.5 * normals @ np.linalg.cholesky(mode.covariance).T
+        lost = ~(self.density(points) > self.density(mode.centre[None]) - 50)
+        points[lost] = mode.centre
+        # Stan refuses a lone variance under 1e-8. The step size makes up for any common factor.
+        return Start(points, mode.covariance * max(1, 1e-7 / mode.covariance.max()))
+
+    def _attempt(self, sampling: Sampling, kept: int, rng: np.random.Generator) -> Run:
+        """The evidence rests on all the draws, and the posterior on `kept` of each chain's."""
+        tables = [self.draw(sampling, rng, peak) for peak in range(max(1, len(self.modes)))]
+        owner, regions = by_peak(self.modes, tables)
+        if len(regions) == 1:
+            run = self._judged(regions[owner[0]], kept, rng)
+        else:
+            run = self._added_up(owner, regions, kept, rng)
+        missed = missed_share(self.modes, owner, regions)
+        if missed > _MOST_MISSED:
+            failure = f"no chain stays at a peak that holds about {missed:.0%} of the posterior"
+            return replace(run, marginal=None, failure=failure)
+        if run.marginal:
+            error = math.hypot(run.marginal.error, missed)
+            return replace(run, marginal=replace(run.marginal, error=error))
+        return run
+
+    def _added_up(
+        self, owner: Indices, regions: dict[int, Draws], kept: int, rng: np.random.Generator
+    ) -> Run:
+        """Each region is checked and bridged alone, as chains may never cross between peaks."""
+        runs = [
+            self._judged(table, kept, rng, partial(self._density_near, owner == peak))
+            for peak, table in regions.items()
+        ]
+        seed = int(rng.integers(2**31))
+        try:
+            log_masses = [run.evidence().log_value for run in runs]
+            marginals = [
+                (run.held_to(USABLE) if share > MINOR_SHARE else run).evidence()
+                for run, share in zip(runs, special.softmax(log_masses), strict=True)
+            ]
+        except EvidenceError as failure:
+            rough = [self.modes[peak].log_mass for peak in regions]
+            return replace(mix_runs(runs, rough, seed), failure=str(failure))
+        whole = mix_runs(runs, log_masses, seed)
+        return replace(whole, marginal=mixture(marginals, [0] * len(runs)))
+
+    def _judged(
+        self, table: Draws, kept: int, rng: np.random.Generator, within: LogDensity | None = None
+    ) -> Run:
+        """With `kept` evenly spaced draws. Too few may fail a check that the evidence passed."""
+        run = judged(
+            table, self.density, rng, self.reported(table) if self.reported else None, within
+        )
+        length = run.draws["lp__"].shape[1]
+        steps = np.arange(kept) * length // kept
+        draws = {name: values.take(steps, axis=1) for name, values in run.draws.items()}
+        if length <= kept or not self.reported:
+            return replace(run, draws=draws)
+        fewer = Convergence.of(self.reported(draws), run.draws)
+        problems = run.problems or tuple(fewer.problems())
+        return replace(
+            run, draws=draws, convergence=fewer, problems=problems, chains=run.convergence
+        )
+
+    def _density_near(self, peaks: np.ndarray, points: Array) -> Array:
+        return np.where(peaks[nearest_mode(self.modes, points)], self.density(points), -np.inf)

@@ -1,0 +1,61 @@
+"""A fit as the installed ArviZ takes it: InferenceData before 1.0, and a DataTree since."""
+
+import warnings
+from typing import Any
+
+import numpy as np
+
+from bayesdiff.core.arrays import Array, Draws
+from bayesdiff.fit.model_fit import Fit
+from bayesdiff.fit.replication import prior_of
+
+_MAX_CELLS = 10_000_000  # draws × observations, in each of three tables
+_STATS = {
+    "lp__": ("lp", float),
+    "accept_stat__": ("acceptance_rate", float),
+    "stepsize__": ("step_size", float),
+    "treedepth__": ("tree_depth", int),
+    "n_leapfrog__": ("n_steps", int),
+    "divergent__": ("diverging", bool),
+    "energy__": ("energy", float),
+}
+
+
+def to_arviz(fit: Fit, pointwise: bool | None, thin: int) -> Any:
+    import arviz
+
+    model, posterior = fit.model, fit.posterior.thinned(thin)
+    stats: Draws = {new: posterior.table[old].astype(kind) for old, (new, kind) in _STATS.items()}
+    groups: dict[str, Any] = {"posterior": posterior.quantities, "sample_stats": stats}
+    if (
+        prior := None
+        if model.improper
+        else prior_of(model, stats["lp"].shape[1], fit.seed, chains=1)
+    ):
+        groups["prior"] = prior.quantities
+    sizes = [sample.n for sample in model.samples]
+    if pointwise is None and not (pointwise := stats["lp"].size * sum(sizes) <= _MAX_CELLS):
+        warnings.warn(
+            f"With {sum(sizes):,} observations, the log likelihood and predictive draws are left "
+            "out. Ask for them with to_arviz(pointwise=True, thin=...); loo() does not need them.",
+            stacklevel=3,
+        )
+    if all(sample.observed for sample in model.samples) and (pointwise or sum(sizes) <= _MAX_CELLS):
+        rows = [sample.expanded() for sample in model.samples]
+        groups["observed_data"] = _joined([own.values for own in rows])
+        groups["constant_data"] = {"in_y": np.repeat(np.arange(len(sizes)), sizes)}
+        for name in rows[0].columns:
+            groups["constant_data"][name] = np.concatenate([own.columns[name] for own in rows])
+        if pointwise:
+            groups["log_likelihood"] = _joined(posterior.log_lik(rows))
+            groups["posterior_predictive"] = _joined(posterior.y_rep(rows, fit.seed))
+        if pointwise and prior:
+            groups["prior_predictive"] = _joined(prior.y_rep(rows, fit.seed + 1))
+    dims = {name: ["observation"] for name in ("obs", "in_y", *model.samples[0].columns)}
+    if arviz.__version__.startswith("0."):
+        return arviz.from_dict(**groups, dims=dims)
+    return arviz.from_dict(groups, dims=dims)
+
+
+def _joined(by_group: list[Array]) -> Draws:
+    return {"obs": np.concatenate(by_group, axis=-1)}

@@ -1,0 +1,70 @@
+"""A fit as files for R: the Stan program, its data, the draws, and a script that refits them."""
+
+import os
+import re
+from pathlib import Path
+from string import Template
+
+from bayesdiff.core.errors import InputError
+from bayesdiff.core.files import require_replaceable, write_output
+from bayesdiff.core.samples import Sample
+from bayesdiff.engines.base import POINTS
+from bayesdiff.engines.stan_csv import chain_text
+from bayesdiff.fit.model_fit import Fit
+from bayesdiff.models.base import Model
+
+_MAX_POINTWISE = 2000  # beyond this many distinct rows, R gets the compressed data and no LOO
+_SCRIPT = "refit.R"
+_OUR_NAMES = re.compile(r"model\.stan|refit\.R|h(0|1|1_below|1_above)(\.json|-\d+\.csv)")
+
+
+def export(fit: Fit, folder: str | os.PathLike[str], force: bool) -> Path:
+    model, folder, seed = fit.model, Path(folder), fit.seed % 2**31
+    rows, write = _rows(model)
+    names = ["h1"] if len(fit.alternative.parts) == 1 else ["h1_below", "h1_above"]
+    runs = dict(zip(names, zip(*fit.alternative, strict=True), strict=True))
+    weights = ", ".join(f"{name} = {part.log_weight!r}" for name, (part, _) in runs.items())
+    runs |= {"h0": (fit.null.parts[0], fit.null.runs[0])} if fit.null else {}
+    script = Template(Path(__file__).with_name(_SCRIPT).read_text(encoding="utf-8"))
+    files = {
+        "model.stan": model.stan_program.source,
+        _SCRIPT: script.safe_substitute(
+            H1_PARTS=weights, HAS_NULL=str(fit.null is not None).upper(), SEED=seed
+        ),
+    }
+    for name, (part, run) in runs.items():
+        files[f"{name}.json"] = model.data(part, rows, *write)
+        columns = {column: values for column, values in run.draws.items() if column != POINTS}
+        for chain in range(fit.sampling.chains):
+            files[f"{name}-{chain + 1}.csv"] = chain_text(columns, chain, model.program, seed)
+    earlier = check_folder(folder, force)
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        for name, text in files.items():
+            write_output(folder / name, text.encode(), force)
+        for path in earlier:
+            if path.name not in files:  # R would read another fit's chains with these
+                path.unlink()
+    except OSError as error:
+        raise InputError(f"Cannot export to {folder}: {error.strerror}.") from None
+    return folder
+
+
+def _rows(model: Model) -> tuple[list[Sample], list[str]]:
+    """The rawest rows that R can take in good time, and what the program is to write for them."""
+    if all(sample.observed for sample in model.samples):
+        if sum(sample.n for sample in model.samples) <= _MAX_POINTWISE:
+            return [sample.expanded() for sample in model.samples], ["log_lik"]
+        if sum(len(sample.tally.values) for sample in model.samples) <= _MAX_POINTWISE:
+            return [sample.tally for sample in model.samples], ["log_lik"]
+    return model.rows, []
+
+
+def check_folder(folder: Path, force: bool) -> list[Path]:
+    """The files there that an export replaces or removes, if it may."""
+    if folder.exists() and not folder.is_dir():
+        raise InputError(f"Cannot export to {folder}, which is a file; name a folder.")
+    earlier = sorted(path for path in folder.glob("*") if _OUR_NAMES.fullmatch(path.name))
+    for path in earlier:
+        require_replaceable(path, force)
+    return earlier

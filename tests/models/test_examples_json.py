@@ -1,0 +1,126 @@
+"""Each program, with the raw data beside it, is all that an R user needs."""
+
+import json
+import math
+import re
+import shutil
+import subprocess
+
+import numpy as np
+import pytest
+from scipy import stats
+from support import ROOT, assert_agree
+
+import bayesdiff as bd
+from bayesdiff.engines import EMBEDDED, embedded
+from bayesdiff.engines.base import shipped
+from bayesdiff.numerics.mcmc import mean_error
+
+STAN = ROOT / "stan"
+CALLS = {
+    "paired": lambda grip, latte: bd.ttest_paired(*grip, rng=1),
+    "independent": lambda grip, latte: bd.ttest_independent(*latte, rng=1),
+    "best": lambda grip, latte: bd.two_groups(*latte, family="student_t", lower=0, rng=1),
+    "gamma": lambda grip, latte: bd.two_groups(*latte, family="gamma", rng=1),
+    "gamma_shape_rate": lambda grip, latte: bd.two_groups(*latte, family="gamma_shape_rate", rng=1),
+}
+
+
+def example_data(result):
+    model = result.fit.model
+    return json.loads(model.data(model.alternative_parts()[0], model.samples, "log_lik", "y_rep"))
+
+
+@pytest.fixture(scope="module", params=sorted(path.stem for path in STAN.glob("*.stan")))
+def example(request, grip, latte):
+    name = request.param
+    return name, json.loads((STAN / f"{name}.json").read_text()), CALLS[name](grip, latte)
+
+
+def test_the_example_is_the_raw_data_of_a_call(example):
+    _, data, result = example
+    expected = example_data(result)
+    assert list(data) == list(expected)
+    for name, value in data.items():
+        np.testing.assert_allclose(np.array(value, float), np.array(expected[name], float), 1e-5)
+
+
+def test_a_plain_run_gives_the_quantities_and_a_log_lik_a_row(example):
+    name, data, result = example
+    table = embedded.sample(shipped(name), json.dumps(data), EMBEDDED, 1, None)
+    for quantity, draws in result.fit.model.reported(table).items():
+        ours = result.summary().loc[quantity]
+        share = np.mean(draws < ours["median"])
+        assert_agree(share, 0.5, 0.5 / math.sqrt(ours["ess_bulk"]), 0.5 / math.sqrt(1000))
+    rows = sum(sample.n for sample in result.fit.model.samples)
+    for variable in ("log_lik", "y_rep"):
+        assert sum(column.startswith(variable) for column in table) == rows
+
+
+@pytest.mark.parametrize("family", ["student_t", "normal", "gamma", "hurdle_gamma"])
+def test_log_lik_and_y_rep_are_scipys(family):
+    x, y = np.random.default_rng(1).gamma(3, 2, (2, 25))
+    x[:9] *= family != "hurdle_gamma"
+    result = bd.two_groups(x, y, family=family, draws=500, rng=1)
+    draw = result.fit.posterior.likeliest()
+    q = {name: values.item() for name, values in draw.quantities.items()}
+    rate = q.get("rate_x", 1)
+    if "cv_x" in q:
+        shape = stats.gamma(q["cv_x"] ** -2, scale=q["mu_x"] / rate * q["cv_x"] ** 2)
+    else:
+        shape = stats.t(q.get("nu", np.inf), q["mu_x"], q["sigma_x"])
+    expected = np.where(x == 0, np.log(1 - rate or 1), np.log(rate) + shape.logpdf(x))
+    samples = result.fit.model.samples
+    assert draw.log_lik(samples)[0].ravel() == pytest.approx(expected)
+    new = draw.y_rep([sample.spaced(5000) for sample in samples], 1)[0].ravel()
+    assert_agree(np.mean(new != 0), rate, math.sqrt(rate * (1 - rate) / 5000))
+    assert stats.kstest(new[new != 0], shape.cdf).pvalue > 1e-4
+
+
+@pytest.mark.parametrize("options", [{}, {"null": (-0.2, 0.2)}, {"family": "student_t"}])
+def test_the_prior_is_drawn_by_the_program_itself(grip, options):
+    result = bd.ttest_paired(*grip, sigma_prior="half_normal", rng=1, **options)
+    prior = result.to_arviz().prior
+    inner = stats.halfcauchy(0, 0.707).cdf(options.get("null", [0, 0])[1])
+    levels = {
+        "delta": (stats.halfcauchy(0, 0.707).cdf(abs(prior["delta"])) - inner) / (1 - inner),
+        "sigma": stats.halfnorm(0, (grip[0] - grip[1]).std()).cdf(prior["sigma"]),
+    }
+    for uniform in levels.values():
+        assert_agree(uniform.mean(), 0.5, mean_error(uniform))
+
+
+R_SCRIPT = """
+arguments <- commandArgs(TRUE)
+data <- jsonlite::fromJSON(sub("stan$", "json", arguments[1]))
+program <- rstan::stan_model(arguments[1])
+evidence <- function(fit) bridgesampling::bridge_sampler(fit, silent = TRUE)$logml
+run <- function(data) rstan::sampling(program, data, iter = 8000, seed = 1, refresh = 0)
+fit <- run(data)
+row <- rstan::summary(fit)$summary["mean_diff", ]
+cat("mean:", row[["mean"]], "\\nerror:", row[["se_mean"]], "\\n")
+cat("elpd:", loo::loo(fit)$estimates["elpd_loo", 1], "\\nlog_ml:", evidence(fit), "\\n")
+if (!is.null(data$d)) {
+  data$half_normal <- 1
+  h1 <- evidence(run(data))
+  data$has_effect <- 0
+  cat("half_normal:", h1 - evidence(run(data)), "\\n")
+}
+"""
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(not shutil.which("Rscript"), reason="R is not installed")
+def test_plain_r_gives_our_numbers(example, tmp_path):
+    name, _, result = example
+    (tmp_path / "plain.R").write_text(R_SCRIPT)
+    command = ["Rscript", tmp_path / "plain.R", f"{name}.stan"]
+    output = subprocess.check_output(command, cwd=STAN, text=True)
+    found = {k: float(v) for k, v in re.findall(r"^(\w+): (\S+) $", output, re.M)}
+    ours, evidence = result.summary().loc["mean_diff"], result.marginal_likelihood
+    print(name, found, ours["mean"], result.loo().elpd, evidence.log_value)
+    assert_agree(found["mean"], ours["mean"], found["error"], ours["mcse_mean"])
+    # The benchmarks put the error of R's default bridge at 0.002 to 0.007, and elpd's near 0.06.
+    assert_agree(found["log_ml"], evidence.log_value, evidence.error, 0.007)
+    assert_agree(found["elpd"], result.loo().elpd, 0.06, 0.06)
+    assert_agree(found.get("half_normal", math.log(79.09947)), math.log(79.09947), 0.003)

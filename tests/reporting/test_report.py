@@ -1,0 +1,204 @@
+"""The report as a file, and as a browser shows it."""
+
+import html
+import os
+import pickle
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pandas as pd
+import pytest
+from support import EXAMPLES
+
+import bayesdiff as bd
+from bayesdiff.fit import pipeline
+
+GRIP, LATTE = (pd.read_csv(EXAMPLES / f"{name}.csv") for name in ("grip", "latte"))
+SCRIPT, TEX = "<script>alert(1)</script>", "$a_b$"
+QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
+
+
+@pytest.fixture(scope="module")
+def hostile():
+    return bd.ttest_paired(GRIP["after"].rename(SCRIPT), GRIP["before"].rename(TEX), rng=1)
+
+
+@pytest.fixture
+def read(tmp_path):
+    """A result's report as its words, and its number of plots."""
+
+    def written(result, **options):
+        page = bd.report(result, tmp_path / "report.html", **options).read_text(encoding="utf-8")
+        assert "<script" not in page
+        words = " ".join(html.unescape(re.sub("<[^>]*>", " ", page)).split())
+        return words, page.count("<svg")
+
+    return written
+
+
+def test_in_a_browser(hostile, tmp_path):
+    if not (chromium := shutil.which("chromium")):
+        stop = pytest.fail if os.environ.get("BAYESDIFF_REQUIRE_TOOLS") else pytest.skip
+        stop("chromium is not installed")
+    from playwright.sync_api import sync_playwright
+
+    decision = hostile.decide(rope=(-1, 1))
+    address = bd.report(hostile, tmp_path / "report.html", decision=decision).as_uri()
+    complaints, requests = [], []
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=chromium, args=QUIET)
+        page = browser.new_page(viewport={"width": 400, "height": 800})
+        for event in ("console", "pageerror", "dialog"):
+            page.on(event, lambda message: complaints.append(message))
+        page.on("request", lambda request: requests.append(request.url))
+        page.goto(address)
+
+        assert not complaints
+        assert [url for url in requests if not url.startswith("data:")] == [address]
+        assert page.locator("script").count() == 0
+        assert page.evaluate("document.documentElement.scrollWidth") <= 400
+        assert page.inner_text("h1") == f"{SCRIPT} − {TEX}"
+        assert {SCRIPT, TEX} <= set(page.locator("svg text").all_text_contents())
+        boxes = page.locator("svg text").evaluate_all(
+            "all => all.map(t => t.getBoundingClientRect())"
+        )
+        assert all(box["left"] >= 0 and box["right"] <= 400 for box in boxes)
+
+        page.set_viewport_size({"width": 1100, "height": 800})
+        first, second = (page.locator("figure").nth(index).bounding_box() for index in (0, 1))
+        assert first["y"] == second["y"]
+
+
+def test_a_test_has_every_part(hostile, read):
+    words, plots = read(hostile)
+    assert plots == 8
+    for expected in (
+        "very strong evidence for a difference (BF10 = 74.42)",
+        "exact 74.424",
+        "cross-checked by bridge sampling and the Savage-Dickey density ratio",
+        "delta ~ Cauchy(0, 0.707)",
+        "Sensitivity to the prior",
+        "All checks passed",
+        "rng=1",
+        f"bayesdiff {bd.__version__}",
+    ):
+        assert expected in words
+    assert "checks failed" not in words
+
+
+def test_an_estimate_leads_with_its_difference_and_shows_a_decision(read):
+    result = bd.two_groups(LATTE["test"], LATTE["control"], family="student_t", rng=1)
+    decision = result.decide(rope=(-3, 3), at_least=5)
+    words, _ = read(result, decision=decision)
+    assert words.index("Estimates") < words.index("Evidence")
+    assert f"above 5 {decision.prob_by_at_least:.4g}" in words
+    assert f"In the ROPE, -3 to 3: {decision.prob_in_rope:.1%}" in words
+    assert "Prior predictive check" in words
+    assert "Sensitivity" not in words
+
+
+def test_problems_come_first_and_withheld_evidence_says_why(read, monkeypatch):
+    monkeypatch.setattr(pipeline, "USABLE", pipeline.USABLE._replace(ess=1e6))
+    options = {"family": "student_t", "rng": 1}
+    result = bd.two_groups(LATTE["test"], LATTE["control"], **options)
+    words, _ = read(result)
+    assert all(words.index(problem) < words.index("Estimates") for problem in result.problems)
+    assert f"Bridge sampling is withheld, as {result.withheld['bridge']}" in words
+    assert "BF10" not in words
+    assert "did not pass all of its checks" in words
+
+
+def test_a_model_with_no_null(read):
+    result = bd.two_groups(LATTE["test"], LATTE["control"], family="gamma_shape_rate", rng=1)
+    words, _ = read(result)
+    assert "This model has no null" in words
+    assert "BF10" not in words
+
+
+def test_summary_statistics_get_only_the_plots_that_apply(read):
+    words, plots = read(bd.ttest_from_stats(mean=(3, 2.5), sd=(1.7, 2.2), n=(10, 15), rng=1))
+    assert plots == 5
+    assert "x 10 3.000 1.700" in words
+
+
+def test_an_average(read):
+    average = bd.ttest_averaged(LATTE["test"], LATTE["control"], draws=500, rng=1)
+    words, _ = read(average)
+    assert "An average of 8 models" in words
+    assert f"heterogeneity {average.inclusion['heterogeneity'].bf10:#.4g}" in words
+
+
+def test_a_design_and_a_marginal_likelihood(read):
+    design = bd.design(effect=0.5, n=40)
+    words, plots = read(design)
+    assert design.headline() in words
+    assert plots == 1
+    words, _ = read(bd.MarginalLikelihood(-12.5, 0.01, problems=(SCRIPT,)))
+    assert "log marginal likelihood is -12.5000 ± 0.01" in words
+    assert SCRIPT in words
+
+
+def test_a_batch_with_a_failed_row(read):
+    frame = LATTE.melt(var_name="arm", value_name=SCRIPT).assign(flat=1.0)
+    options = {"by": "arm", "control": "control", "test": "independent", "rng": 1}
+    table = bd.batch(frame, metrics=[SCRIPT, "flat"], **options)
+    words, plots = read(table)
+    assert plots == 1
+    assert f"{SCRIPT}, test − control 14 / 14 {table['estimate'][0]:.2f}" in words
+    assert f"flat, test − control: {table['problems'][1]}" in words
+    assert "In 0 of 0 comparisons" in read(table.iloc[:0])[0]
+
+
+def test_a_failed_run_leaves_the_old_report(hostile, tmp_path, monkeypatch):
+    def disk_full(self, *args, **options):
+        self.write_text("half")
+        raise OSError(28, "No space left on device")
+
+    path = tmp_path / "report.html"
+    path.write_text("old")
+    monkeypatch.setattr(Path, "write_bytes", disk_full)
+    with pytest.raises(bd.InputError, match="no space left"):
+        bd.report(hostile.marginal_likelihood, path, force=True)
+    assert path.read_text() == "old"
+    assert list(tmp_path.iterdir()) == [path]
+
+
+def test_bad_input(hostile, tmp_path):
+    evidence, path = hostile.marginal_likelihood, tmp_path / "report.html"
+    with pytest.raises(bd.InputError, match="Cannot write"):
+        bd.report(evidence, tmp_path / "missing" / "report.html")
+    with pytest.raises(bd.InputError, match="name of a file"):
+        bd.report(evidence, tmp_path)
+    with pytest.raises(bd.InputError, match="result is a DataFrame"):
+        bd.report(GRIP, path)
+    with pytest.raises(bd.InputError, match="decision is not of this result"):
+        bd.report(evidence, path, decision=hostile.decide())
+    assert not path.exists()
+
+
+def test_a_notebook_gets_escaped_tables(hostile):
+    fragment = hostile._repr_html_()
+    assert html.escape(SCRIPT) in fragment
+    assert "<td>74.424</td>" in fragment
+    assert "<script" not in fragment
+
+
+def test_notebooks_need_no_matplotlib_and_reports_no_pyplot(hostile, tmp_path):
+    program = """
+import pickle, sys
+import bayesdiff as bd
+from bayesdiff.fit import pipeline
+result = pickle.load(sys.stdin.buffer)
+result._repr_html_()
+assert "matplotlib" not in sys.modules
+import matplotlib
+matplotlib.rcParams["text.usetex"] = True
+bd.report(result, "report.html")
+assert "matplotlib.pyplot" not in sys.modules
+assert matplotlib.rcParams["text.usetex"] and matplotlib.rcParams["svg.fonttype"] == "path"
+"""
+    command = [sys.executable, "-c", program]
+    subprocess.run(command, input=pickle.dumps(hostile), cwd=tmp_path, check=True)
