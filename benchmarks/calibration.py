@@ -135,6 +135,30 @@ def gamma_shape_rate(rng: np.random.Generator, effect: bool) -> Simulation:
     return Simulation(truth, partial(bd.two_groups, x, y, family="gamma_shape_rate", priors=priors))
 
 
+def binomial(rng: np.random.Generator, effect: bool) -> Simulation:
+    # Given that the rates are equal, their density is the product of the two priors.
+    mu = rng.beta(2, 4, 2) if effect else np.full(2, rng.beta(3, 7))
+    successes, priors = rng.binomial(SIZES, mu), {"mu": bd.Beta(2, 4)}
+    truth = {"mean_diff": mu[0] - mu[1]} | _by_group(mu=mu)
+    return Simulation(truth, partial(bd.proportions, successes, SIZES, priors=priors))
+
+
+def negative_binomial(rng: np.random.Generator, effect: bool) -> Simulation:
+    priors = {
+        "level": bd.LogNormal(4, 0.7),
+        "log_ratio": bd.Normal(0, 0.7),
+        "cv": bd.LogNormal(0.6, 0.5),
+    }
+    halves, log_ratio = np.array([0.5, -0.5]), effect * rng.normal(0, 0.7)
+    mu = rng.lognormal(math.log(4), 0.7) * np.exp(log_ratio * halves)
+    cv = rng.lognormal(math.log(0.6), 0.5) * np.exp(rng.normal() * halves)
+    x, y = (rng.poisson(rng.gamma(cv[i] ** -2, mu[i] * cv[i] ** 2, n)) for i, n in enumerate(SIZES))
+    truth = {"mean_diff": mu[0] - mu[1], "log_ratio": log_ratio} | _by_group(mu=mu, cv=cv)
+    return Simulation(
+        truth, partial(bd.two_groups, x, y, family="negative_binomial", priors=priors)
+    )
+
+
 MODELS: dict[str, Simulator] = {
     "paired, normal, half_normal": partial(paired, family="normal"),
     "paired, student_t, half_normal": partial(paired, family="student_t"),
@@ -144,6 +168,8 @@ MODELS: dict[str, Simulator] = {
     "two groups, gamma": partial(gamma, family="gamma"),
     "two groups, hurdle_gamma": partial(gamma, family="hurdle_gamma"),
     "two groups, gamma_shape_rate": gamma_shape_rate,
+    "two groups, binomial": binomial,
+    "two groups, negative_binomial": negative_binomial,
 }
 
 
@@ -181,12 +207,15 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--replications", type=int, default=400, help="for each model")
     parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--only", default="", help="a part of the models' names")
     arguments = parser.parse_args()
     print(
         "| Model | Fits under H1 | Uniform ranks: Kolmogorov-Smirnov p | Mean P(H1) ± SE "
         "| Data refused | Bayes factor withheld |\n| --- | ---: | --- | ---: | ---: | ---: |"
     )
     for index, (name, simulate) in enumerate(MODELS.items()):
+        if arguments.only not in name:
+            continue
         cells = calibrate(simulate, arguments.replications, [arguments.seed, index])
         print(f"| {' | '.join([name, *cells])} |", flush=True)
 

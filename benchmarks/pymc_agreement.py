@@ -79,6 +79,8 @@ def _in_twin_terms(name: str, dimensions: int, quantities: Draws, grand_mean: fl
         "nu_minus_one": lambda: quantities["nu"] - 1,
         "nu_minus_two": lambda: quantities["nu"] - 2,
         "level": lambda: np.sqrt(_both(quantities, "mu").prod(axis=-1)),
+        "cv_level": lambda: np.sqrt(_both(quantities, "cv").prod(axis=-1)),
+        "cv_ratio": lambda: quantities["cv_x"] / quantities["cv_y"],
         "mu": lambda: quantities["mu_x"],
     }
     if dimensions:
@@ -275,6 +277,12 @@ def _cases() -> list[Case]:
         gamma("gamma", pymc_twins.gamma, skewed),
         gamma("hurdle_gamma", pymc_twins.gamma, zeros, hurdle=True),
         gamma("gamma_shape_rate", pymc_twins.gamma_shape_rate, skewed),
+        gamma("binomial", pymc_twins.binomial, tuple(1.0 * (group > 11) for group in skewed)),
+        gamma(
+            "negative_binomial",
+            pymc_twins.negative_binomial,
+            tuple(np.floor(g**2 / 40) for g in skewed),
+        ),
     ]
 
 

@@ -142,6 +142,30 @@ def gamma_shape_rate(x: ArrayLike, y: ArrayLike) -> pm.Model:
     return model
 
 
+def binomial(x: ArrayLike, y: ArrayLike, *, effect: bool = True) -> pm.Model:
+    """Two rates, from zeros and ones."""
+    values, group = _stacked(x, y)
+    with pm.Model(coords=GROUPS) as model:
+        mu = pm.Beta("mu", 1, 1, dims="group") if effect else pm.Beta("mu", 1, 1) * np.ones(2)
+        pm.Deterministic("mean_diff", mu[0] - mu[1])
+        pm.Bernoulli("obs", mu[group], observed=values)
+    return model
+
+
+def negative_binomial(x: ArrayLike, y: ArrayLike, *, effect: bool = True) -> pm.Model:
+    """Counts with variance mu + (cv * mu)². The groups' cvs share a prior mean."""
+    values, group = _stacked(x, y)
+    halves = np.array([0.5, -0.5])
+    with pm.Model(coords=GROUPS) as model:
+        level = pm.LogNormal("level", np.log(np.mean(x) * np.mean(y)) / 2, 2)
+        log_ratio = pm.StudentT("log_ratio", nu=3, mu=0, sigma=1) if effect else 0.0
+        mu = pm.Deterministic("mu", level * pt.exp(log_ratio * halves), dims="group")
+        pm.Deterministic("mean_diff", mu[0] - mu[1])
+        cv = pm.LogNormal("cv_level", np.log(0.7), 1.5) * pm.LogNormal("cv_ratio", 0, 1) ** halves
+        pm.NegativeBinomial("obs", mu=mu[group], alpha=cv[group] ** -2, observed=values)
+    return model
+
+
 def _stacked(x: ArrayLike, y: ArrayLike) -> tuple[NDArray, NDArray]:
     """All the values, and the group of each: 0 for x and 1 for y."""
     return np.concatenate([x, y], dtype=float), np.repeat([0, 1], [np.size(x), np.size(y)])

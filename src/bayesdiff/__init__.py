@@ -9,7 +9,7 @@ from bayesdiff.analyses.batch.running import batch
 from bayesdiff.analyses.design.planning import Design, design
 from bayesdiff.analyses.prior_sensitivity import Sensitivity, sensitivity
 from bayesdiff.api.comparison import compare
-from bayesdiff.api.groups import two_groups
+from bayesdiff.api.groups import proportions, two_groups
 from bayesdiff.api.own_programs import marginal_likelihood
 from bayesdiff.api.ttests import (
     log_bf_from_t,
@@ -26,7 +26,16 @@ from bayesdiff.core.evidence import (
     bayes_factor,
     model_probabilities,
 )
-from bayesdiff.core.priors import Beta, Cauchy, Exponential, LogNormal, Normal, StudentT, Uniform
+from bayesdiff.core.priors import (
+    AnySize,
+    Beta,
+    Cauchy,
+    Exponential,
+    LogNormal,
+    Normal,
+    StudentT,
+    Uniform,
+)
 from bayesdiff.results.result import Result
 
 if TYPE_CHECKING:
@@ -36,6 +45,7 @@ if TYPE_CHECKING:
 
 __version__ = "0.1.0"
 __all__ = [
+    "AnySize",
     "Averaged",
     "BayesFactor",
     "Beta",
@@ -61,6 +71,7 @@ __all__ = [
     "marginal_likelihood",
     "model_probabilities",
     "plot",
+    "proportions",
     "read_table",
     "report",
     "sensitivity",

@@ -90,7 +90,10 @@ def test_grip_sensitivity(grip, sigma_prior):
 
 @pytest.fixture(scope="module")
 def latte_fits(latte, engine):
-    return {k: bd.two_groups(*latte, engine=engine, rng=1, **own) for k, (own, _) in LATTE.items()}
+    return {
+        k: bd.two_groups(*latte, prior="family", engine=engine, rng=1, **own)
+        for k, (own, _) in LATTE.items()
+    }
 
 
 @pytest.mark.parametrize("name", LATTE)

@@ -35,7 +35,9 @@ def contaminated(rng, n, share):
         (lambda rng: rng.gamma(2, 3, 2000), {"gamma"}),
         (lambda rng: rng.lognormal(0, 1.2, 2000), {"normal"}),
         (lambda rng: rng.gamma(2, 3, 2000) * (rng.random(2000) < 0.1), {"hurdle_gamma"}),
-        (lambda rng: rng.random(2000) < 0.1, {"normal"}),
+        (lambda rng: rng.random(2000) < 0.1, {"binomial"}),
+        (lambda rng: rng.poisson(0.4, 2000), {"negative_binomial"}),
+        (lambda rng: rng.poisson(6, 2000), {"normal"}),
         (lambda rng: rng.gamma(2, 3, 2000) - 5, {"normal"}),
         (lambda rng: contaminated(rng, 2000, 0.02), {"normal"}),
     ],
@@ -86,9 +88,9 @@ def test_hurdle_routes_agree_and_its_loo_stands_apart():
 
 def test_one_stray_value_barely_moves_the_student_t_interval():
     x, y = np.random.default_rng(1).normal(size=(2, 30))
-    clean, stray = (bd.two_groups(values, y, rng=1) for values in (x, np.r_[x, 99999]))
-    assert stray.family == "student_t"
-    assert stray.problems == ()
+    clean, stray = (bd.two_groups(v, y, family="student_t", rng=1) for v in (x, np.r_[x, 99999]))
+    assert len(stray.problems) == 1
+    assert "not a fair estimate" in stray.problems[0]
     assert difference(stray)["sd"] == pytest.approx(difference(clean)["sd"], rel=0.25)
 
 
@@ -160,7 +162,7 @@ CLUSTERED = np.r_[spread_evenly(14), spread_evenly(8) + 100] / 10
 )
 def test_posteriors_with_several_peaks(x, y, options, by_grid, grid_error):
     for seed in range(3):
-        factor = bd.two_groups(x, y, rng=seed, **options).bayes_factor
+        factor = bd.two_groups(x, y, prior="family", rng=seed, **options).bayes_factor
         assert_agree(factor.log_bf10, by_grid, factor.error, grid_error)
 
 

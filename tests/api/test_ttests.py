@@ -118,7 +118,7 @@ def test_bridge_is_right_against_the_bound(engine, t, side):
     ):
         routes = result.cross_checks
         assert routes["bridge"].log_bf10 == pytest.approx(routes["exact"].log_bf10, abs=0.02)
-        assert (np.sign(result.draws("delta")) == -np.sign(t)).all()
+        assert (np.sign(result.given_h1.draws("delta")) == -np.sign(t)).all()
         assert result.problems == ()
 
 
@@ -162,7 +162,7 @@ def test_the_two_sides_of_an_interval_null_are_weighed():
     values, null = with_t(0.7, 20), (-0.1, 0.1)
     sides = [bd.log_bf_from_t(0.7, 20, null=null, alternative=a) for a in ("greater", "less")]
     expected = special.expit(sides[0] - sides[1])
-    delta = bd.ttest_one_sample(values, null=null, rng=1).draws("delta")
+    delta = bd.ttest_one_sample(values, null=null, rng=1).given_h1.draws("delta")
     assert np.abs(delta).min() >= 0.1
     assert_agree(
         np.mean(delta > 0), expected, math.sqrt(expected * (1 - expected) / len(delta)), 0.001

@@ -103,6 +103,28 @@ def gamma_shape_rate(model, part, q):
     return total, own
 
 
+def binomial(model, part, q):
+    pairs = zip(model.samples, (q["mu_x"], q["mu_y"]), strict=True)
+    total = sum(stats.bernoulli(mu).logpmf(sample.values).sum() for sample, mu in pairs)
+    return total, [q["mu_x"] if part.region else None, q["mu_y"]]
+
+
+def negative_binomial(model, part, q):
+    data = [sample.values for sample in model.samples]
+    level, cv, cv_ratio = (
+        np.sqrt(q["mu_x"] * q["mu_y"]),
+        np.sqrt(q["cv_x"] * q["cv_y"]),
+        q["cv_x"] / q["cv_y"],
+    )
+    medians = np.sqrt(data[0].mean() * data[1].mean()), 0.7, 1
+    total = stats.lognorm([2, 1.5, 1], scale=medians).logpdf([level, cv, cv_ratio]).sum()
+    total += stats.t(3).logpdf(q["log_ratio"]) if part.region else 0
+    for values, group in zip(data, "xy", strict=True):
+        size, mu = q[f"cv_{group}"] ** -2, q[f"mu_{group}"]
+        total += stats.nbinom(size, size / (size + mu)).logpmf(values).sum()
+    return total, [level, q["log_ratio"] if part.region else None, cv, cv_ratio]
+
+
 def models():
     samples = two_samples(X, Y, "raise")
     settings = [
@@ -121,6 +143,9 @@ def models():
     with_zeros = two_samples(np.r_[X, ZEROS], np.r_[ZEROS[:1], Y], "raise")
     yield two_group_model(with_zeros, "hurdle_gamma", None, None, None), gamma
     yield two_group_model(samples, "gamma_shape_rate", None, None, None), gamma_shape_rate
+    yield two_group_model(two_samples(X > 11, Y > 11, "raise"), "auto", None, None, None), binomial
+    counts = two_samples(X // 1 - 9, Y // 1 - 7, "raise")
+    yield two_group_model(counts, "negative_binomial", None, None, None), negative_binomial
 
 
 CASES = [

@@ -23,6 +23,10 @@ CALLS = {
     "best": lambda grip, latte: bd.two_groups(*latte, family="student_t", lower=0, rng=1),
     "gamma": lambda grip, latte: bd.two_groups(*latte, family="gamma", rng=1),
     "gamma_shape_rate": lambda grip, latte: bd.two_groups(*latte, family="gamma_shape_rate", rng=1),
+    "binomial": lambda grip, latte: bd.two_groups(*(shop > 465 for shop in latte), rng=1),
+    "negative_binomial": lambda grip, latte: bd.two_groups(
+        *((shop - 440).abs() // 4 for shop in latte), family="negative_binomial", rng=1
+    ),
 }
 
 

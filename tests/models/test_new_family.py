@@ -36,6 +36,9 @@ def result(tmp_path_factory):
         def settings(self, part):
             return {"ratio_scale": 0.5}
 
+        def own_log_prior(self, effects):
+            return bd.Normal(0, 0.5).log_pdf(effects)
+
         @property
         def quantities(self):
             own = {DIFFERENCE: Quantity("Rate difference"), "log_ratio": Quantity("Log ratio", "")}

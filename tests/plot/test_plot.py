@@ -171,7 +171,7 @@ def test_the_dots_at_the_null_are_in_the_ratio_of_the_bayes_factor(alternative, 
     assert prior / posterior == pytest.approx(result.bayes_factor.bf10)
     grid, heights = line(figure, "Posterior").get_data()
     assert np.trapezoid(heights, grid) == pytest.approx(1, abs=0.02)
-    assert alternative == "two-sided" or grid.max() <= 0
+    assert alternative == "two-sided" or not heights[grid > 0].any()
 
 
 @pytest.mark.parametrize("family", ["student_t", "gamma"])
@@ -294,7 +294,7 @@ def test_ax_is_drawn_on_and_its_figure_left_as_it_was():
         (lambda: bd.plot.posterior(grip(), "mu"), "quantity is 'mu'"),
         (lambda: bd.plot.posterior(grip(), rope=(1, -1)), "rope is"),
         (lambda: bd.plot.posterior(grip(), ax=[]), "ax is a list"),
-        (lambda: bd.plot.sensitivity(latte()), "t-test"),
+        (lambda: bd.plot.sensitivity(latte("gamma_shape_rate")), "H0"),
         (lambda: bd.plot.trace(GRIP), "got a DataFrame"),
         (lambda: bd.plot.forest({}), "got a dict"),
         (lambda: bd.plot.compare(GRIP), "bayesdiff.compare"),

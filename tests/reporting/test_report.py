@@ -94,10 +94,10 @@ def test_an_estimate_leads_with_its_difference_and_shows_a_decision(read):
     decision = result.decide(rope=(-3, 3), at_least=5)
     words, _ = read(result, decision=decision)
     assert words.index("Estimates") < words.index("Evidence")
-    assert f"above 5 {decision.prob_by_at_least:.4g}" in words
+    assert f"by over 5 {decision.prob_by_at_least:.4g}" in words
     assert f"In the ROPE, -3 to 3: {decision.prob_in_rope:.1%}" in words
     assert "Prior predictive check" in words
-    assert "Sensitivity" not in words
+    assert "Sensitivity" in words
 
 
 def test_problems_come_first_and_withheld_evidence_says_why(read, monkeypatch):
@@ -106,7 +106,7 @@ def test_problems_come_first_and_withheld_evidence_says_why(read, monkeypatch):
     result = bd.two_groups(LATTE["test"], LATTE["control"], **options)
     words, _ = read(result)
     assert all(words.index(problem) < words.index("Estimates") for problem in result.problems)
-    assert f"Bridge sampling is withheld, as {result.withheld['bridge']}" in words
+    assert f"is withheld, as {result.withheld['bridge']}" in words
     assert "BF10" not in words
     assert "did not pass all of its checks" in words
 
@@ -128,7 +128,8 @@ def test_an_average(read):
     average = bd.ttest_averaged(LATTE["test"], LATTE["control"], draws=500, rng=1)
     words, _ = read(average)
     assert "An average of 8 models" in words
-    assert f"heterogeneity {average.inclusion['heterogeneity'].bf10:#.4g}" in words
+    shown = float(words.split("heterogeneity ")[1].split()[0])
+    assert shown == pytest.approx(average.inclusion["heterogeneity"].bf10, rel=1e-3)
 
 
 def test_a_design_and_a_marginal_likelihood(read):

@@ -6,18 +6,19 @@ from typing import Any
 
 import numpy as np
 
-from bayesdiff.analyses.curves import t_test_of
+from bayesdiff.analyses.curves import is_exact, model_under_test
 from bayesdiff.core.arrays import Array, Indices
 from bayesdiff.core.errors import EvidenceError, InputError, require_whole
 from bayesdiff.core.evidence import bayes_factor, format_from_log
 from bayesdiff.core.progress import track
 from bayesdiff.core.samples import Moments, Sample
-from bayesdiff.fit.model_fit import run_hypotheses
+from bayesdiff.fit.model_fit import fit_model, run_hypotheses
 from bayesdiff.models.t_test import TTest
 from bayesdiff.results import wording
 from bayesdiff.results.result import Result
 
 _CHUNK = 4096
+_TWO_GROUP_STEPS = 20
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -44,30 +45,34 @@ class Sequential:
         known = np.flatnonzero(~np.isnan(self.log_bf10))
         picked = [part[-1] for part in np.array_split(known, 10) if len(part)]
         rows = [[f"{self.n[step]:,}", format_from_log(self.log_bf10[step])] for step in picked]
-        title = f"BF10 for {self.result.contrast}, as observations came in:"
-        return wording.page([title, *wording.aligned([["n", "BF10"], *rows])])
+        name = wording.factor_name(self.result.fit.model.words)
+        title = f"{name} for {self.result.contrast}, as observations came in:"
+        return wording.page([title, *wording.aligned([["n", name], *rows])])
 
 
 def sequential(result: Result, *, steps: int | None = None) -> Sequential:
-    """A t-test's Bayes factor after each observation, with every option of the test kept.
+    """A test's Bayes factor after each observation, with every option of the test kept.
 
     Observations come in the order given. Two groups that are series cut from one table are
     interleaved by its row numbers, if those still rise; otherwise they take turns. So reset the
-    index of a table that you have sorted. The normal family is exact; Student-t costs a fit a step.
+    index of a table that you have sorted. A normal t-test is exact; the rest cost a fit a step.
 
     Args:
-        steps: Look only this many times, evenly spaced.
+        steps: Look only this many times, evenly spaced; for `two_groups`, 20 by default. Its
+            family and its prior on the effect stay those of the whole data.
 
     Examples:
         >>> r = bd.ttest_one_sample([2.1, 0.4, 3.3, 1.8, 2.6], rng=1)
         >>> bd.sequential(r).log_bf10.round(1).tolist()
         [nan, -0.1, 0.3, 0.9, 1.7]
     """
-    model = t_test_of(result, "sequential")
+    model = model_under_test(result, "sequential")
     if any(sample.counts is not None for sample in model.samples):
         raise InputError("sequential needs observations in order, not counts or summaries of them.")
     order = _arrival_order(model.samples)
     n = np.arange(1, len(order) + 1)
+    if steps is None and not isinstance(model, TTest):
+        steps = _TWO_GROUP_STEPS
     if steps is not None:
         looks = min(require_whole("steps", steps, least=1), len(n))
         n = np.ceil(np.arange(1, looks + 1) * len(n) / looks).astype(np.intp)
@@ -77,11 +82,13 @@ def sequential(result: Result, *, steps: int | None = None) -> Sequential:
         for sample, size in zip(model.samples, sizes, strict=True)
     ]
     ready = np.flatnonzero(np.all([~np.isnan(moments.ss) for moments in running], axis=0))
-    chunks = np.split(ready, range(0, len(ready), 1 if model.robust else _CHUNK)[1:])
+    if not is_exact(model):  # each model knows whether it can take a constant group
+        ready = np.flatnonzero(sizes.min(axis=0) >= 2)
+    chunks = np.split(ready, range(0, len(ready), _CHUNK if is_exact(model) else 1)[1:])
     log_bf10, error = np.full((2, len(n)), np.nan)
     with track("Sequential analysis", len(chunks), result.fit.sampling.progress) as advance:
         for rows in chunks:
-            if model.robust:
+            if not isinstance(model, TTest) or model.robust:
                 log_bf10[rows], error[rows] = _refit(result, model, sizes[:, rows[0]])
             else:
                 moments = [Moments(*(column[rows] for column in group)) for group in running]
@@ -105,10 +112,13 @@ def _arrival_order(samples: tuple[Sample, ...]) -> Indices:
     return owners[np.argsort(np.concatenate(turns), kind="stable")]
 
 
-def _refit(result: Result, model: TTest, sizes: Indices) -> tuple[float, float]:
+def _refit(result: Result, model: Any, sizes: Indices) -> tuple[float, float]:
     samples = tuple(s.select(slice(size)) for s, size in zip(model.samples, sizes, strict=True))
     with suppress(InputError, EvidenceError):  # too tied so far, or too few to sample well
         so_far = replace(model, samples=samples)
+        if not isinstance(model, TTest):
+            found = fit_model(so_far, result.fit.sampling, result.seed).bayes_factor
+            return (found.log_bf10, found.error) if found else (np.nan, np.nan)
         _, h1, h0 = run_hypotheses(so_far, result.fit.sampling, result.seed, reported=False)
         assert h0  # every t-test has a null
         factor = bayes_factor(h1.evidence(), h0.evidence())

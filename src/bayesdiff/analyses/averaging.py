@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from bayesdiff.api.options import FitOptions, fit
-from bayesdiff.api.ttests import DEFAULT_PRIOR, Null
+from bayesdiff.api.ttests import Null, to_delta
 from bayesdiff.core.arrays import Draws
 from bayesdiff.core.errors import require_flag, seed_from
 from bayesdiff.core.evidence import (
@@ -19,7 +19,7 @@ from bayesdiff.core.evidence import (
     mixture,
     model_probabilities,
 )
-from bayesdiff.core.hypotheses import Hypotheses
+from bayesdiff.core.hypotheses import DEFAULT_PRIOR, Hypotheses
 from bayesdiff.core.inputs import differences, two_samples
 from bayesdiff.core.priors import EffectPrior
 from bayesdiff.core.progress import track
@@ -27,19 +27,24 @@ from bayesdiff.fit.checks import Convergence
 from bayesdiff.fit.pipeline import mix_draws
 from bayesdiff.models.independent import Independent
 from bayesdiff.models.paired import Paired
-from bayesdiff.models.t_test import EFFECTS, TTest, too_tied
+from bayesdiff.models.shape import why_location_is_not_mean
+from bayesdiff.models.t_test import EFFECTS, TTest
 from bayesdiff.results import wording
 from bayesdiff.results.result import Result
-from bayesdiff.results.summaries import Posterior, json_ready
+from bayesdiff.results.summaries import Drawn, Posterior, json_ready
 
 
 class Member(NamedTuple):
-    """One of the averaged models: which components it has, its evidence and its posterior."""
+    """One of the averaged models: which components it has, its evidence and its posterior.
+
+    Estimates are unrestricted, so `log_weight` is the evidence of the model without any cut.
+    """
 
     has: dict[str, bool]
     marginal: MarginalLikelihood
     quantities: Draws
     r_hat: float
+    log_weight: float
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -50,7 +55,7 @@ class _Mixture(Posterior):
 
     @cached_property
     def _quantities(self) -> Draws:
-        log_weights = [member.marginal.log_value for member in self.members]
+        log_weights = [member.log_weight for member in self.members]
         return mix_draws([member.quantities for member in self.members], log_weights, self.seed)
 
     @cached_property
@@ -108,15 +113,22 @@ class Averaged(_Mixture):
         """The average over only the models with an effect."""
         return _Mixture(tuple(m for m in self.members if m.has["effect"]), self.seed, self.ci_prob)
 
+    @cached_property
+    def given_h1(self) -> Posterior:
+        """The same, under the H1 that was tested."""
+        cut = [result.given_h1._quantities for result in self.results]
+        log_weights = [result.marginal_likelihood.log_value for result in self.results]
+        return Drawn(mix_draws(cut, log_weights, self.seed), self.ci_prob)
+
     @property
     def problems(self) -> tuple[str, ...]:
         return tuple(dict.fromkeys(text for result in self.results for text in result.problems))
 
     @property
     def notes(self) -> tuple[str, ...]:
-        reason = too_tied(self.results[0].fit.model.samples)
+        reason = why_location_is_not_mean(self.results[0].fit.model.samples)
         tied = (f"Only the normal models are averaged, as {reason}.",) if reason else ()
-        return self.results[0].notes + tied
+        return tied + self.results[0].notes
 
     @property
     def contrast(self) -> str:
@@ -135,9 +147,8 @@ class Averaged(_Mixture):
         return json_ready(content)
 
     def headline(self) -> str:
-        words, given = self.results[0].fit.model.words, self.given_effect.table()
-        estimate = wording.estimate_sentence(self.contrast, given, self.ci_prob)
-        return f"{wording.evidence_sentence(words, self.bayes_factor)} {estimate} under H1."
+        model, given = self.results[0].fit.model, self.given_effect.table()
+        return wording.test_headline(model, model.words, self.bayes_factor, given, self.ci_prob)
 
     def setting(self) -> str:
         words = self.results[0].fit.model.words
@@ -152,7 +163,7 @@ class Averaged(_Mixture):
     def __repr__(self) -> str:
         overall, given = self.table(), self.given_effect.table()
         table = {name: overall[name] for name in EFFECTS}
-        table |= {f"{name} given H1": given[name] for name in EFFECTS}
+        table |= {f"{name} given an effect": given[name] for name in EFFECTS}
         return wording.page(
             [self.headline()],
             [self.setting()],
@@ -170,6 +181,7 @@ def ttest_averaged(
     prior: EffectPrior = DEFAULT_PRIOR,
     alternative: str = "two-sided",
     null: Null = 0,
+    units: str = "sd",
     sigma_prior: str = "jeffreys",
     nan_policy: str = "raise",
     **options: Unpack[FitOptions],
@@ -187,13 +199,15 @@ def ttest_averaged(
         >>> list(bd.ttest_averaged(x, y, paired=True, rng=1).inclusion)
         ['effect', 'outliers']
     """
-    tested = Hypotheses.of(prior, alternative, null)
     model: TTest
     if require_flag("paired", paired):
         sample, columns = differences(x, y, nan_policy)
+        tested = Hypotheses.of(prior, alternative, null, to_delta(units, [sample], columns[1].mean))
         model = Paired((sample,), "normal", tested, sigma_prior, pairs=columns)
     else:
-        model = Independent(two_samples(x, y, nan_policy), "normal", tested, sigma_prior, True)
+        groups = two_samples(x, y, nan_policy)
+        tested = Hypotheses.of(prior, alternative, null, to_delta(units, groups, groups[1].mean))
+        model = Independent(groups, "normal", tested, sigma_prior, True)
     seed, variants = seed_from(options.get("rng")), model.variants()
     results, members = [], []
     with track("Averaging", len(variants), options.get("progress")) as advance:
@@ -213,9 +227,11 @@ def _members(result: Result, has: dict[str, bool]) -> list[Member]:
         else replace(h1, log_value=h1.log_value - factor.log_bf10)
     )
     fit, (run,) = result.fit, null.runs
+    uncut = h1 if fit.unrestricted is fit.alternative else fit.unrestricted.evidence()
+    # An interval null is a part of the uncut model already.
+    at_null = -math.inf if fit.model.null_interval else h0.log_value
+    r_hats = run.convergence.r_hat.max(), fit.convergence.r_hat.max()
     return [
-        Member(
-            {"effect": False} | has, h0, fit.model.reported(run.draws), run.convergence.r_hat.max()
-        ),
-        Member({"effect": True} | has, h1, fit.posterior.quantities, fit.convergence.r_hat.max()),
+        Member({"effect": False} | has, h0, fit.model.reported(run.draws), r_hats[0], at_null),
+        Member({"effect": True} | has, h1, fit.posterior.quantities, r_hats[1], uncut.log_value),
     ]

@@ -2,14 +2,14 @@
 
 import math
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from bayesdiff.analyses.curves import t_test_of
+from bayesdiff.analyses.curves import is_exact, model_under_test
 from bayesdiff.core.arrays import Array
 from bayesdiff.core.errors import EvidenceError, InputError, require_number
 from bayesdiff.core.evidence import BayesFactor, format_from_log
@@ -60,7 +60,8 @@ class Sensitivity:
     def __repr__(self) -> str:
         lowest, highest = np.nanmin(self.log_bf10), self.maximum.log_bf10
         sentence = (
-            f"Over prior scales from {self.scale.min():g} to {self.scale.max():g}, BF10 for "
+            f"Over prior scales from {self.scale.min():g} to {self.scale.max():g}, "
+            f"{wording.factor_name(self.result.fit.model.words)} for "
             f"{self.result.contrast} runs from {format_from_log(lowest)} to a maximum of "
             f"{format_from_log(highest)} at scale {self.maximum.scale:.3g}."
         )
@@ -68,40 +69,64 @@ class Sensitivity:
 
 
 def sensitivity(result: Result, *, scales: ArrayLike | None = None) -> Sensitivity:
-    """A t-test's Bayes factor at other scales of its prior, with every other option kept.
+    """A test's Bayes factor at other scales of its prior, with every other option kept.
 
-    It is exact for the normal family. For Student-t the draws are reweighted, and the model is
-    refitted wherever the weights fail their Pareto check.
+    It is exact for a normal t-test. For Student-t the draws are reweighted, and the model is
+    refitted wherever the weights fail their Pareto check. `two_groups` needs no new fit.
 
     Args:
-        scales: By default 50, evenly spaced from 0.01 to 1.5.
+        scales: By default 50, from 0.01 to 1.5. For `two_groups` they are in the data's units,
+            up to three times the prior's own. That of `AnySize` is its largest size, and the
+            smallest follows.
 
     Examples:
         >>> r = bd.ttest_one_sample([2.1, 0.4, 3.3, 1.8, 2.6], rng=1)
         >>> bd.sensitivity(r, scales=[0.5, 1]).log_bf10.round(2).tolist()
         [1.59, 1.86]
     """
-    model = t_test_of(result, "sensitivity")
-    given = np.linspace(0.01, 1.5, 50) if scales is None else np.ravel(np.array(scales, object))
+    model, own = model_under_test(result, "sensitivity"), own_scale(result)
+    usual = (
+        np.linspace(0.01, 1.5, 50) if isinstance(model, TTest) else own * np.geomspace(0.01, 3, 50)
+    )
+    given = usual if scales is None else np.ravel(np.array(scales, object))
     if not 0 < len(given) <= _MAX_SCALES:
         raise InputError(f"scales has {len(given)} values; give from 1 to {_MAX_SCALES:,}.")
     grid = np.array([require_number("scales", scale, positive=True) for scale in given])
-    curve = _Reweighted(result, model, grid) if model.robust else partial(_exact, model)
+    curve: Any = partial(_from_curve, result)
+    if isinstance(model, TTest):
+        curve = _Reweighted(result, model, grid) if model.robust else partial(_exact, model)
     log_bf10, error = curve(grid)
     if np.isnan(log_bf10).all():
         raise EvidenceError("The Bayes factor failed its checks at every one of these scales.")
 
     ordered, best = np.sort(grid), grid[np.nanargmax(log_bf10)]
     around = ordered[(np.searchsorted(ordered, best) + np.array([-1, 1])).clip(0, len(grid) - 1)]
-    for _ in range(1 if model.robust else 2):
+    for _ in range(2 if is_exact(model) else 1):
         near = np.append(np.linspace(around[0], around[1], 21), best)
         values, errors = curve(near)
         peak = np.nanargmax(values)
         best, around = near[peak], (near[peak] + np.ptp(around) * np.array([-0.05, 0.05]))
         around = around.clip(ordered[0], ordered[-1])
-    method = "bridge" if model.robust else "exact"
+    method = "exact" if is_exact(model) else "bridge"
     maximum = Maximum(float(values[peak]), float(errors[peak]), method, float(best))
     return Sensitivity(result, grid, log_bf10, error, maximum)
+
+
+def own_scale(result: Result) -> float:
+    if (prior := model_under_test(result, "sensitivity").tested.prior) is None:
+        raise InputError("sensitivity needs a prior on the effect; this H1 is the family's priors.")
+    return prior.scale
+
+
+def _from_curve(result: Result, scales: Array) -> Array:
+    found, test = np.full((len(scales), 2), np.nan), result.fit.effect_test
+    for row, scale in zip(found, scales, strict=True) if test else ():
+        assert test
+        tested = replace(test.model.tested, prior=test.model.tested.prior.with_scale(scale))
+        with suppress(EvidenceError):
+            factor = test.bayes_factor(tested)
+            row[:] = factor.log_bf10, factor.error
+    return found.T
 
 
 def _exact(model: TTest, scales: Array) -> tuple[Array, Array]:

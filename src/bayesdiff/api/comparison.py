@@ -60,7 +60,9 @@ def compare(models: Mapping[str, Any], *, criterion: str = "loo") -> Any:
     first = next(iter(blocks))
     reference = _concatenate(blocks[first])
     scores = [_matched(reference, own, f"{name!r} and {first!r}") for name, own in blocks.items()]
-    require_same_measure(result.fit.model.has_mass_at_zero for result in ours.values())
+    require_same_measure(
+        (r.fit.model.has_mass_at_zero, r.fit.model.is_discrete) for r in ours.values()
+    )
     counts, elpd = reference.counts, np.array([own.elpd for own in scores])
     totals, errors = np.transpose([total_and_error(row, counts) for row in elpd])
     behind, dse = np.transpose(

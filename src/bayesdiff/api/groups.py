@@ -3,12 +3,16 @@
 from collections.abc import Mapping
 from typing import Unpack
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from bayesdiff.api.options import FitOptions, fit
+from bayesdiff.api.ttests import Null
+from bayesdiff.core.errors import InputError, require_whole
 from bayesdiff.core.inputs import two_samples
-from bayesdiff.core.priors import Prior
-from bayesdiff.models.choice import two_group_model
+from bayesdiff.core.priors import AnySize, EffectPrior, Prior
+from bayesdiff.core.samples import MAX_OBSERVATIONS
+from bayesdiff.models.choice import two_group_model, with_hypotheses
 from bayesdiff.results.result import Result
 
 
@@ -17,6 +21,10 @@ def two_groups(
     y: ArrayLike,
     *,
     family: str = "auto",
+    prior: AnySize | EffectPrior | str | None = None,
+    alternative: str = "two-sided",
+    null: Null = 0,
+    units: str = "data",
     expected_diff: float | None = None,
     lower: float | None = None,
     priors: Mapping[str, Prior] | None = None,
@@ -29,8 +37,16 @@ def two_groups(
     Args:
         x: The treatment's values: a list, an array, or a series, whose name becomes its label.
         y: The control's.
-        family: "student_t", "normal", "gamma", "hurdle_gamma" or "gamma_shape_rate". "auto" takes
-            one whose mean_diff is the difference in population means, and says why.
+        family: "student_t", "normal", "gamma", "hurdle_gamma", "binomial", "negative_binomial" or
+            "gamma_shape_rate". "auto" takes one whose mean_diff is the difference in population
+            means, and says why.
+        prior: H1's prior on mean_diff, which shapes only the Bayes factor. By default an `AnySize`
+            set from the data; "family" takes the family's own priors, as do `expected_diff` and
+            `priors` on the means.
+        alternative: "two-sided", "greater" or "less".
+        null: 0, or an interval (low, high) of mean_diff.
+        units: Of a `prior` and `null` that you pass: "data", "sd", or "relative" for a share of the
+            size of y's mean.
         expected_diff: Centres the prior of x's mean this far above that of y's.
         lower: A bound below which neither mean can lie.
         priors: Priors by parameter name, in the data's units. They need a named family.
@@ -48,4 +64,36 @@ def two_groups(
         True
     """
     groups = two_samples(x, y, nan_policy, counts)
-    return fit(two_group_model(groups, family, expected_diff, lower, priors), options)
+    model = two_group_model(groups, family, expected_diff, lower, priors)
+    return fit(with_hypotheses(model, prior, alternative, null, units), options)
+
+
+def proportions(
+    successes: tuple[int, int],
+    trials: tuple[int, int],
+    *,
+    prior: AnySize | EffectPrior | str | None = None,
+    alternative: str = "two-sided",
+    null: Null = 0,
+    units: str = "data",
+    priors: Mapping[str, Prior] | None = None,
+    **options: Unpack[FitOptions],
+) -> Result:
+    """Compare two rates, x first: `two_groups` with `family="binomial"`, from the totals.
+
+    Examples:
+        >>> r = bd.proportions(successes=(27, 52), trials=(295, 307), rng=1)
+        >>> round(r.draws("risk_ratio").mean().item(), 1)
+        0.6
+    """
+    if np.shape(successes) != (2,) or np.shape(trials) != (2,):
+        raise InputError("successes and trials each need a pair, (x, y).")
+    counts = []
+    for hits, size in zip(successes, trials, strict=True):
+        n = require_whole("trials", size, least=2, most=MAX_OBSERVATIONS)
+        ones = require_whole("successes", hits, least=0, most=n)
+        counts.append([n - ones, ones])
+    model = two_group_model(
+        two_samples([0, 1], [0, 1], "raise", counts), "binomial", None, None, priors
+    )
+    return fit(with_hypotheses(model, prior, alternative, null, units), options)

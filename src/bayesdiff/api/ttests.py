@@ -1,6 +1,7 @@
 """Bayesian t-tests: a prior on the standardised effect `delta`, and the Bayes factor first."""
 
 import warnings
+from collections.abc import Sequence
 from typing import Any, Unpack
 
 import numpy as np
@@ -10,17 +11,23 @@ from bayesdiff.api.options import FitOptions, fit
 from bayesdiff.core import inputs
 from bayesdiff.core.arrays import Array
 from bayesdiff.core.errors import InputError, require_flag, require_number, require_whole
-from bayesdiff.core.hypotheses import Hypotheses
-from bayesdiff.core.priors import Cauchy, EffectPrior
-from bayesdiff.core.samples import MAX_OBSERVATIONS, Sample
+from bayesdiff.core.hypotheses import DEFAULT_PRIOR, Hypotheses, size_of_unit
+from bayesdiff.core.priors import EffectPrior
+from bayesdiff.core.samples import MAX_OBSERVATIONS, Sample, pooled_sd
 from bayesdiff.models.independent import Independent
 from bayesdiff.models.paired import Paired
 from bayesdiff.numerics.t_evidence import Statistic, log_bayes_factor
 from bayesdiff.results.result import Result
 
 Null = float | tuple[float, float]
-DEFAULT_PRIOR = Cauchy(0, 0.707)
 _LARGEST_T = 1e12
+
+
+def to_delta(units: str, samples: Sequence[Sample], baseline: float) -> float:
+    """The factor that takes a size in these units to SDs."""
+    return (
+        1.0 if units == "sd" else size_of_unit(units, samples, baseline) / (pooled_sd(samples) or 1)
+    )
 
 
 def ttest_paired(
@@ -30,6 +37,7 @@ def ttest_paired(
     prior: EffectPrior = DEFAULT_PRIOR,
     alternative: str = "two-sided",
     null: Null = 0,
+    units: str = "sd",
     family: str = "normal",
     sigma_prior: str = "jeffreys",
     nan_policy: str = "raise",
@@ -45,6 +53,8 @@ def ttest_paired(
         prior: The prior on delta: `Cauchy`, `Normal` or `StudentT`.
         alternative: "two-sided", "greater" or "less". One side keeps that side of the prior.
         null: 0, or an interval (low, high) of delta. H0 is then the prior inside it.
+        units: Of a `prior` and `null` that you pass: "sd", "data", or "relative" for a share of
+            the size of y's mean. The last two are converted at the sample's SD.
         family: "normal", or "student_t", which is robust to outliers.
         sigma_prior: "jeffreys", or "half_normal" for HalfNormal(the sample's SD).
         nan_policy: "raise", or "omit" to leave out incomplete pairs.
@@ -60,7 +70,9 @@ def ttest_paired(
         'moderate evidence for H1'
     """
     differences, columns = inputs.differences(x, y, nan_policy)
-    tested = Hypotheses.of(prior, alternative, null)
+    tested = Hypotheses.of(
+        prior, alternative, null, to_delta(units, [differences], columns[1].mean)
+    )
     return fit(Paired((differences,), family, tested, sigma_prior, pairs=columns), options)
 
 
@@ -71,6 +83,7 @@ def ttest_one_sample(
     prior: EffectPrior = DEFAULT_PRIOR,
     alternative: str = "two-sided",
     null: Null = 0,
+    units: str = "sd",
     family: str = "normal",
     sigma_prior: str = "jeffreys",
     nan_policy: str = "raise",
@@ -82,8 +95,9 @@ def ttest_one_sample(
         >>> bd.ttest_one_sample([17.2, 16.1, 18.4, 15.7, 17.9], mu=16).contrast
         'x − 16'
     """
-    sample, tested = inputs.group("x", x, nan_policy), Hypotheses.of(prior, alternative, null)
-    return fit(Paired((sample,), family, tested, sigma_prior, require_number("mu", mu)), options)
+    sample, mu = inputs.group("x", x, nan_policy), require_number("mu", mu)
+    tested = Hypotheses.of(prior, alternative, null, to_delta(units, [sample], mu))
+    return fit(Paired((sample,), family, tested, sigma_prior, mu), options)
 
 
 def ttest_independent(
@@ -94,6 +108,7 @@ def ttest_independent(
     prior: EffectPrior = DEFAULT_PRIOR,
     alternative: str = "two-sided",
     null: Null = 0,
+    units: str = "sd",
     family: str = "normal",
     sigma_prior: str = "jeffreys",
     nan_policy: str = "raise",
@@ -115,10 +130,8 @@ def ttest_independent(
         2.11
     """
     groups = inputs.two_samples(x, y, nan_policy, counts)
-    tested, equal_var = (
-        Hypotheses.of(prior, alternative, null),
-        require_flag("equal_var", equal_var),
-    )
+    tested = Hypotheses.of(prior, alternative, null, to_delta(units, groups, groups[1].mean))
+    equal_var = require_flag("equal_var", equal_var)
     return fit(Independent(groups, family, tested, sigma_prior, equal_var), options)
 
 
@@ -132,6 +145,7 @@ def ttest_from_stats(
     prior: EffectPrior = DEFAULT_PRIOR,
     alternative: str = "two-sided",
     null: Null = 0,
+    units: str = "sd",
     family: str = "normal",
     sigma_prior: str = "jeffreys",
     **options: Unpack[FitOptions],
@@ -159,7 +173,9 @@ def ttest_from_stats(
         ).require_spread(f"{label}, by its mean and sd,")
         for label, its_mean, its_sd, its_n in zip("xy", *columns, strict=False)
     )
-    tested, mu = Hypotheses.of(prior, alternative, null), require_number("mu", mu)
+    mu = require_number("mu", mu)
+    factor = to_delta(units, groups, groups[1].mean if groups[1:] else mu)
+    tested = Hypotheses.of(prior, alternative, null, factor)
     if len(groups) == 1:
         return fit(Paired(groups, family, tested, sigma_prior, mu), options)
     if mu != 0:

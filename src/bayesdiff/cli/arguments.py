@@ -9,12 +9,13 @@ from bayesdiff.analyses.batch import running
 from bayesdiff.analyses.design import planning
 from bayesdiff.core import priors
 from bayesdiff.core.errors import InputError
-from bayesdiff.core.hypotheses import ALTERNATIVES
+from bayesdiff.core.hypotheses import ALTERNATIVES, UNITS
 from bayesdiff.engines.base import ENGINES
 from bayesdiff.models import choice, location_scale
 from bayesdiff.models.t_test import SIGMA_PRIORS
 
 _PRIORS: dict[str, Any] = {
+    "anysize": priors.AnySize,
     "cauchy": priors.Cauchy,
     "normal": priors.Normal,
     "studentt": priors.StudentT,
@@ -63,11 +64,18 @@ def _prior(text: str) -> priors.Prior:
         ) from None
 
 
+def _effect_prior(text: str) -> priors.Prior | str:
+    return text if text == "family" else _prior(text)
+
+
 def _named_prior(text: str) -> tuple[str, priors.Prior]:
     name, equals, prior = text.partition("=")
     if not equals:
         raise argparse.ArgumentTypeError(f"{text!r} names no parameter; write 'mu=normal(0, 10)'")
     return name.strip(), _prior(prior)
+
+
+_NAMED_PRIORS: dict[str, Any] = {"type": _named_prior, "nargs": "+", "metavar": "NAME=PRIOR"}
 
 
 def _effect(text: str) -> float | priors.Prior:
@@ -108,11 +116,15 @@ def _add_columns(command: argparse.ArgumentParser, *, paired: bool) -> None:
         group.add_argument("--counts", metavar="COLUMN", help="how often each row occurred")
 
 
-def _add_hypotheses(command: argparse.ArgumentParser) -> Any:
-    group = command.add_argument_group("the t-test")
-    group.add_argument("--prior", type=_prior, help="on the standardised effect: 'cauchy(0,0.707)'")
+def _add_hypotheses(command: argparse.ArgumentParser, *, has_data: bool = True) -> Any:
+    group = command.add_argument_group("the test")
+    group.add_argument("--prior", type=_effect_prior, help="on the effect: 'cauchy(0, 0.707)'")
     group.add_argument("--alternative", choices=ALTERNATIVES)
-    group.add_argument("--null", **_INTERVAL, help="an interval null, in standardised units")
+    group.add_argument("--null", **_INTERVAL, help="an interval null")
+    if has_data:
+        group.add_argument(
+            "--units", choices=UNITS, help="of --prior, --null, --rope and --at-least"
+        )
     return group
 
 
@@ -120,8 +132,6 @@ def _add_test(command: argparse.ArgumentParser, *, two_columns: bool) -> Any:
     group = _add_hypotheses(command)
     group.add_argument("--family", choices=location_scale.FAMILIES)
     group.add_argument("--sigma-prior", choices=SIGMA_PRIORS)
-    group.add_argument("--sensitivity", **_SWITCH, help="also vary the prior's scale")
-    group.add_argument("--sequential", **_SWITCH, help="also follow the evidence row by row")
     if two_columns:
         group.add_argument("--averaged", **_SWITCH, help="average over variances and outliers")
     return group
@@ -132,9 +142,7 @@ def _add_estimation(command: argparse.ArgumentParser) -> None:
     group.add_argument("--family", choices=choice.FAMILIES)
     group.add_argument("--expected-diff", type=float, metavar="DIFF")
     group.add_argument("--lower", type=float, help="a bound below which neither mean can lie")
-    group.add_argument(
-        "--priors", type=_named_prior, nargs="+", metavar="NAME=PRIOR", help="'mu=normal(450, 50)'"
-    )
+    group.add_argument("--priors", **_NAMED_PRIORS, help="'mu=normal(450, 50)'")
 
 
 def _add_output(command: argparse.ArgumentParser, *, posterior: bool = False) -> Any:
@@ -148,6 +156,9 @@ def _add_output(command: argparse.ArgumentParser, *, posterior: bool = False) ->
         group.add_argument("--decide", **_SWITCH, help="also give chances and expected losses")
         group.add_argument("--rope", **_INTERVAL, help="differences that count as none")
         group.add_argument("--at-least", type=float, metavar="DIFF", help="one that would matter")
+        group.add_argument("--better", choices=("higher", "lower"), help="which values are")
+        group.add_argument("--sensitivity", **_SWITCH, help="also vary the prior's scale")
+        group.add_argument("--sequential", **_SWITCH, help="also follow the evidence row by row")
     return group
 
 
@@ -202,7 +213,7 @@ def _add_design(command: argparse.ArgumentParser) -> None:
     command.add_argument("--n-min", type=int, metavar="N", help="the first look: 10")
     command.add_argument("--simulations", type=int, metavar="N")
     command.add_argument("--seed", type=int, dest="rng", metavar="SEED")
-    _add_hypotheses(command)
+    _add_hypotheses(command, has_data=False)
     _add_output(command)
 
 
@@ -234,7 +245,13 @@ def parser() -> argparse.ArgumentParser:
 
     two_groups = command("two-groups", "estimate the difference between two groups")
     _add_columns(two_groups, paired=False)
+    _add_hypotheses(two_groups)
     _add_estimation(two_groups)
+
+    rates = command("proportions", "compare two rates, from their totals")
+    for name in ("successes", "trials"):
+        rates.add_argument(f"--{name}", nargs=2, type=int, required=True, metavar=("X", "Y"))
+    _add_hypotheses(rates).add_argument("--priors", **_NAMED_PRIORS, help="'mu=beta(2, 30)'")
 
     program = command("marginal-likelihood", "find the evidence for your own .stan program")
     _add_program(program)
@@ -243,8 +260,8 @@ def parser() -> argparse.ArgumentParser:
     batch = command("batch", "compare many metrics, arms and segments")
     _add_batch(batch)
     _add_design(command("design", "plan a study's size"))
-    for fit in (paired, one_sample, independent, two_groups):
+    for fit in (paired, one_sample, independent, two_groups, rates):
         _add_output(fit, posterior=True)
-    for sampled in (paired, one_sample, independent, two_groups, program, batch):
+    for sampled in (paired, one_sample, independent, two_groups, rates, program, batch):
         _add_sampling(sampled)
     return top

@@ -63,7 +63,7 @@ def _compare(test: Callable[..., bd.Result], paired: bool, flags: Flags, output:
         _fit(partial(test, x, y), selection.omitted, flags, output)
         return
     single = ("family", "equal_var", "counts", "sensitivity", "sequential", "decide", "rope")
-    if clash := [*_take(flags, *single, "at_least"), *["export"] * bool(output.export)]:
+    if clash := [*_take(flags, *single, "at_least", "better"), *["export"] * bool(output.export)]:
         raise InputError(f"--{min(clash).replace('_', '-')} cannot be used with --averaged.")
     averaged = bd.ttest_averaged(x, y, paired=paired, **flags)
     results = tuple(replace(result, rows_left_out=selection.omitted) for result in averaged.results)
@@ -80,8 +80,9 @@ def _one_sample(flags: Flags, output: Output) -> None:
 
 def _fit(test: Callable[..., bd.Result], omitted: int, flags: Flags, output: Output) -> None:
     curves = _take(flags, "sensitivity", "sequential")
-    stakes = _take(flags, "rope", "at_least")
-    deciding = flags.pop("decide", False) or stakes
+    stakes = _take(flags, "rope", "at_least", "better")
+    deciding = flags.pop("decide", False) or bool(stakes)
+    stakes |= {"units": flags["units"]} if "units" in flags else {}
     result = replace(test(**flags), rows_left_out=omitted)
     extras = {name: getattr(bd, name)(result) for name in curves}
     output.show(result, extras | ({"decision": result.decide(**stakes)} if deciding else {}))
@@ -125,6 +126,7 @@ _COMMANDS: dict[str, Callable[[Flags, Output], None]] = {
     "one-sample": _one_sample,
     "independent": partial(_compare, bd.ttest_independent, False),
     "two-groups": partial(_compare, bd.two_groups, False),
+    "proportions": lambda flags, output: _fit(bd.proportions, 0, flags, output),
     "marginal-likelihood": _marginal_likelihood,
     "batch": _batch,
     "design": lambda flags, output: output.show(bd.design(**flags)),

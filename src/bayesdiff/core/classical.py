@@ -27,7 +27,7 @@ class Classical:
 
 
 def _t_test(test: str, difference: float, error: float, df: float, alternative: str) -> Classical:
-    t = difference / error
+    t = difference / error if error else math.nan
     tails = {"less": special.stdtr(df, t), "greater": special.stdtr(df, -t)}
     p = float(tails.get(alternative, 2 * min(tails.values())))
     margin = error * float(special.stdtrit(df, 0.975))
@@ -42,7 +42,8 @@ def one_sample(test: str, sample: Sample, mu: float, alternative: str) -> Classi
 def welch(x: Sample, y: Sample, alternative: str = "two-sided") -> Classical:
     error_x, error_y = (sample.sd / math.sqrt(sample.n) for sample in (x, y))
     error = math.hypot(error_x, error_y)
-    df = 1 / ((error_x / error) ** 4 / (x.n - 1) + (error_y / error) ** 4 / (y.n - 1))
+    share = (error_x / error) ** 2 if error else 0.5
+    df = 1 / (share**2 / (x.n - 1) + (1 - share) ** 2 / (y.n - 1))
     return _t_test("Welch", x.mean - y.mean, error, df, alternative)
 
 

@@ -40,6 +40,7 @@ class MarginalLikelihood:
         improper: The model's improper priors. They cancel only against the same ones.
         data_id: A digest of the observations, where bayesdiff knows which they are.
         mass_at_zero: Whether zeros in the data have a probability, and not a density.
+        discrete: Whether every value has.
         problems: Cautions that are not grave enough to withhold the value.
         seed: With `engine`, what repeats a call of `marginal_likelihood`.
 
@@ -57,6 +58,7 @@ class MarginalLikelihood:
     problems: tuple[str, ...] = ()
     seed: int | None = None
     engine: str | None = None
+    discrete: bool = False
 
     def to_dict(self) -> dict[str, Any]:
         names = ("log_value", "error", "method", "improper", "problems", "seed", "engine")
@@ -128,11 +130,12 @@ class BayesFactor:
         )
 
 
-def require_same_measure(mass_at_zero: Iterable[bool]) -> None:
-    if len(set(mass_at_zero)) > 1:
+def require_same_measure(kinds: Iterable[tuple[bool, bool]]) -> None:
+    """For each model, whether zeros have a probability, and whether all values do."""
+    if len(set(kinds)) > 1:
         raise InputError(
-            "A hurdle model gives each zero a probability, and the other families give it a "
-            "density, so they cannot be compared."
+            "A count or hurdle model gives a probability to values that the other families give "
+            "a density, so they cannot be compared."
         )
 
 
@@ -145,7 +148,7 @@ def _require_comparable(models: Sequence[MarginalLikelihood]) -> None:
             )
     if len({model.data_id for model in models} - {None}) > 1:
         raise InputError("The marginal likelihoods are of different data; fit the same data.")
-    require_same_measure(model.mass_at_zero for model in models if model.data_id)
+    require_same_measure((model.mass_at_zero, model.discrete) for model in models if model.data_id)
     if len(improper := {model.improper for model in models}) > 1:
         kinds = " against ".join(sorted(", ".join(names) or "none" for names in improper))
         raise InputError(

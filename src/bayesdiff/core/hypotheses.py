@@ -1,6 +1,7 @@
-"""The two hypotheses of a t-test, as regions of one prior on the standardised effect."""
+"""The two hypotheses of a test, as regions of one prior on the effect."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from numbers import Real
 from typing import Any
@@ -9,10 +10,13 @@ import numpy as np
 
 from bayesdiff.core.arrays import Array, Numbers
 from bayesdiff.core.errors import InputError, require_choice, require_interval
-from bayesdiff.core.priors import EffectPrior, require_prior
+from bayesdiff.core.priors import Cauchy, EffectPrior, require_prior
+from bayesdiff.core.samples import Sample, pooled_sd
 
 Region = tuple[float, float]
 EVERYWHERE = (-math.inf, math.inf)
+DEFAULT_PRIOR = Cauchy(0, 0.707)
+UNITS = ("sd", "data", "relative")
 ALTERNATIVES = ("two-sided", "greater", "less")
 _NO_MASS = math.log(1e-300)
 _CONFLICTING_MASS = math.log(0.01)
@@ -20,30 +24,39 @@ _CONFLICTING_MASS = math.log(0.01)
 
 @dataclass(frozen=True)
 class Hypotheses:
-    """H1 is the prior cut to `regions`. H0 is delta = 0, or the prior cut to `interval`."""
+    """H1 is the prior cut to `regions`. H0 is an effect of 0, or the prior cut to `interval`.
 
-    prior: EffectPrior
+    The prior is None where it is left to a two-group family.
+    """
+
+    prior: Any
     alternative: str
     interval: Region | None
 
     @classmethod
-    def of(cls, prior: EffectPrior, alternative: str, null: Any) -> "Hypotheses":
-        """Check the public arguments `prior`, `alternative` and `null`."""
+    def of(cls, prior: EffectPrior, alternative: str, null: Any, factor: float = 1) -> "Hypotheses":
+        """Check a t-test's public arguments. `factor` takes what the caller passed to delta."""
         require_prior("prior", prior, EffectPrior)
+        is_own = prior is not DEFAULT_PRIOR and factor != 1
+        return cls.checked(prior.times(factor) if is_own else prior, alternative, null, factor)
+
+    @classmethod
+    def checked(cls, prior: Any, alternative: str, null: Any, factor: float) -> "Hypotheses":
         require_choice("alternative", alternative, ALTERNATIVES)
         if isinstance(null, Real) and null != 0:
             raise InputError(
-                f"null is {null}; give 0 or an interval (low, high) of the standardised effect. "
+                f"null is {null}; give 0 or an interval (low, high) of the effect. "
                 "To test a mean against a value, use ttest_one_sample with mu=."
             )
         interval = None if isinstance(null, Real) else require_interval("null", null)
-        tested = cls(prior, alternative, interval)
-        if not tested.regions or tested.log_mass() <= (_NO_MASS if interval else -math.inf):
+        interval = interval and (interval[0] * factor, interval[1] * factor)
+        tested, least = cls(prior, alternative, interval), _NO_MASS if interval else -math.inf
+        if not tested.regions or (prior and tested.log_mass() <= least):
             raise InputError(
                 f"null={null} with alternative={alternative!r} leaves the alternative no mass "
                 f"under the prior {prior}; narrow the null or change the prior."
             )
-        if interval and prior.log_mass(*interval) == -math.inf:
+        if interval and prior and prior.log_mass(*interval) == -math.inf:
             raise InputError(f"null={null} has no mass under the prior {prior}; change either.")
         return tested
 
@@ -69,7 +82,7 @@ class Hypotheses:
 
     def conflict(self) -> str | None:
         """Say so if a one-sided alternative keeps only a far tail of the prior."""
-        opposite = self.prior.loc * (1 if self.alternative == "less" else -1) > 0
+        opposite = self.prior and self.prior.loc * (1 if self.alternative == "less" else -1) > 0
         if self.alternative == "two-sided" or not opposite or self.log_mass() > _CONFLICTING_MASS:
             return None
         return (
@@ -77,13 +90,31 @@ class Hypotheses:
             f"only {math.exp(self.log_mass()):.2g} of the prior's mass. Check the sign of each."
         )
 
-    def describe_null(self) -> str:
-        return "{:g} < delta < {:g}".format(*self.interval) if self.interval else "delta = 0"
+    @property
+    def subscript(self) -> str:
+        """H1's mark in BF10, BF+0 and BF−0."""
+        return {"greater": "+", "less": "−"}.get(self.alternative, "1")
 
-    def describe_alternative(self) -> str:
+    def describe_null(self, name: str = "delta") -> str:
+        return (
+            f"{self.interval[0]:.4g} < {name} < {self.interval[1]:.4g}"
+            if self.interval
+            else f"{name} = 0"
+        )
+
+    def describe_alternative(self, name: str = "delta") -> str:
         if self.regions == [EVERYWHERE]:
-            return "delta ≠ 0"
+            return f"{name} ≠ 0"
         return " or ".join(
-            f"delta < {high:g}" if low == -math.inf else f"delta > {low:g}"
+            f"{name} < {high:.4g}" if low == -math.inf else f"{name} > {low:.4g}"
             for low, high in self.regions
         )
+
+
+def size_of_unit(units: str, samples: Sequence[Sample], baseline: float) -> float:
+    """One of these units, in the data's own. `baseline` is y's mean, or x's reference value."""
+    require_choice("units", units, UNITS)
+    size = {"data": 1.0, "sd": pooled_sd(samples), "relative": abs(baseline)}[units]
+    if not size > 0:
+        raise InputError(f"units is {units!r}, which is a share of 0 here; use units='data'.")
+    return size

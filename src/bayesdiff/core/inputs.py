@@ -87,7 +87,7 @@ def _complete(sample: Sample, name: str) -> Sample:
     counted = np.ones_like(missing) if sample.counts is None else sample.counts
     kept = sample.select(~missing & (counted > 0))
     kept.values.flags.writeable = False
-    return replace(kept, omitted=int(counted[missing].sum())).require_spread(name)
+    return replace(kept, omitted=int(counted[missing].sum())).require_size(name)
 
 
 def group(argument: str, values: Any, nan_policy: str, counts: Any = None) -> Sample:

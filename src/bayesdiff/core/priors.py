@@ -49,6 +49,14 @@ class EffectPrior(Prior):
         mass = np.logaddexp.reduce([self.log_mass(*region) for region in regions])
         return np.where(kept, self.log_pdf(x) - mass, -np.inf)
 
+    @property
+    def marks(self) -> list[tuple[float, float]]:
+        """Where the density changes, and over what width."""
+        return [(self.loc, self.scale)]
+
+    def times(self, factor: float) -> Self:
+        return replace(self, loc=self.loc * factor, scale=self.scale * factor)  # type: ignore[type-var]
+
     def with_scale(self, scale: float) -> Self:
         return replace(self, scale=scale)  # type: ignore[type-var]
 
@@ -123,6 +131,50 @@ class StudentT(EffectPrior):
 
 
 @dataclass(frozen=True)
+class AnySize(Prior):
+    """A prior on an effect of unknown size: Normal(0, s), with log s uniform between two sizes.
+
+    It is the default of `two_groups`, which sets both sizes from the data.
+
+    Examples:
+        >>> print(bd.AnySize(0.5, 20))
+        AnySize(0.5, 20)
+    """
+
+    smallest: float
+    largest: float
+    loc = 0.0
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        require_interval("AnySize's range", (self.smallest, self.largest))
+
+    @property
+    def scale(self) -> float:
+        return self.largest
+
+    @property
+    def marks(self) -> list[tuple[float, float]]:
+        return [(0.0, self.smallest)]
+
+    def times(self, factor: float) -> "AnySize":
+        return AnySize(self.smallest * factor, self.largest * factor)
+
+    def with_scale(self, scale: float) -> "AnySize":
+        return self.times(scale / self.largest)
+
+    def log_pdf(self, x: Numbers) -> Array:
+        size = np.maximum(np.abs(x), 1e-5 * self.smallest)  # it is flat there, to ten digits
+        near, far = (special.log_ndtr(-size / each) for each in (self.smallest, self.largest))
+        between = far + np.log(-np.expm1(near - far))
+        return between - np.log(size * math.log(self.largest / self.smallest))
+
+    def log_mass(self, low: float, high: float, scale: None = None) -> Array:
+        sizes = np.geomspace(self.smallest, self.largest, 401)[1::2]
+        return special.logsumexp(Normal().log_mass(low, high, sizes)) - math.log(len(sizes))
+
+
+@dataclass(frozen=True)
 class LogNormal(Prior):
     """A prior on a positive quantity whose log is normal, with standard deviation `log_sd`.
 
@@ -181,6 +233,11 @@ class Beta(Prior):
 
     alpha: float
     beta: float
+
+    def log_pdf(self, x: Array) -> Array:
+        inside = np.clip(x, 1e-300, 1 - 1e-16)
+        kernel = (self.alpha - 1) * np.log(inside) + (self.beta - 1) * np.log1p(-inside)
+        return kernel - special.betaln(self.alpha, self.beta)
 
 
 def require_prior(argument: str, prior: object, kind: type[Prior]) -> None:

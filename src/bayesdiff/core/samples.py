@@ -161,20 +161,31 @@ class Sample:
         ss = np.where(varies, np.cumsum(shifted**2) - total**2 / n, np.nan)
         return Moments(n, self.values[0] + total / n, ss)
 
+    @property
+    def is_constant(self) -> bool:
+        return bool(np.ptp(self.values) <= self.rounding().max())
+
     def require_spread(self, name: str) -> "Sample":
+        if self.require_size(name).is_constant:
+            raise InputError(
+                f"{name} is constant, up to rounding: every value is {self.values[0]:g}. "
+                "This model needs values that vary."
+            )
+        return self
+
+    def require_size(self, name: str) -> "Sample":
         if len(self.values) == 0 or self.n < 2:
             left = f" after leaving out {self.omitted} missing" if self.omitted else ""
             raise InputError(f"{name} has too few values ({len(self.values)}{left}); 2 are needed.")
         if self.n > MAX_OBSERVATIONS:
             raise InputError(f"{name} stands for {self.n:.3g} values; the limit is 1e10.")
-        if np.ptp(self.values) <= self.rounding().max():
-            raise InputError(
-                f"{name} is constant, up to rounding: every value is {self.values[0]:g}. "
-                "A test needs values that vary."
-            )
-        if not 1 / _LARGEST_VALUE < np.abs(self.values).max() < _LARGEST_VALUE:
+        if not 1 / _LARGEST_VALUE < (np.abs(self.values).max() or 1) < _LARGEST_VALUE:
             raise InputError(f"{name} is outside 1e-140 to 1e140 in size; change its units.")
         return self
+
+
+def pooled_sd(samples: Sequence[Sample]) -> float:
+    return math.sqrt(sum(s.moments.ss for s in samples) / sum(s.n - 1 for s in samples))
 
 
 def data_id(samples: Sequence[Sample]) -> str:

@@ -1,21 +1,32 @@
 """From a built-in model to its draws, its evidence by every route, and what went wrong."""
 
 import math
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 
 from bayesdiff.core.errors import EvidenceError
-from bayesdiff.core.evidence import BayesFactor, MarginalLikelihood, bayes_factor, mixture
+from bayesdiff.core.evidence import (
+    ROUTE_NAMES,
+    BayesFactor,
+    MarginalLikelihood,
+    bayes_factor,
+    mixture,
+)
+from bayesdiff.core.hypotheses import EVERYWHERE
 from bayesdiff.core.progress import track
 from bayesdiff.engines import engine_of
 from bayesdiff.engines.base import POINTS, Sampling
 from bayesdiff.engines.density import Density
 from bayesdiff.fit.checks import Convergence, disagreements
+from bayesdiff.fit.effect_test import EffectTest
 from bayesdiff.fit.pipeline import Run, Target, mix_runs
 from bayesdiff.fit.replication import PART, Replicator, density_of
 from bayesdiff.models.base import Model, Part
+from bayesdiff.models.two_group import TwoGroupModel
 from bayesdiff.numerics import savage_dickey
 
 _NEGLIGIBLE_LOG_MASS = 25  # a side of H1 this far below the other is not sampled
@@ -48,7 +59,9 @@ class Hypothesis(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Fit:
-    """Everything that a fit found. `posterior` and `convergence` are H1's."""
+    """Everything that a fit found. `posterior` and `convergence` are of the estimates, which no
+    hypothesis restricts. `alternative` is that same hypothesis, or a t-test's cut one.
+    """
 
     model: Model
     sampling: Sampling
@@ -61,6 +74,8 @@ class Fit:
     routes: dict[str, BayesFactor]
     withheld: dict[str, str]
     problems: tuple[str, ...]
+    unrestricted: Hypothesis
+    effect_test: EffectTest | None
 
     @property
     def bayes_factor(self) -> BayesFactor | None:
@@ -107,34 +122,65 @@ def _is_too_coarse(model: Model, part: Part, density: Density, run: Run) -> bool
 
 def fit_model(model: Model, sampling: Sampling, seed: int) -> Fit:
     model, alternative, null = run_hypotheses(model, sampling, seed)
-    run = alternative.posterior(seed)
-    posterior = Replicator(model, alternative.parts, run.draws)
-    marginal, routes, withheld, problems = None, {}, {}, model.problems(posterior.quantities)
+    whole, hypotheses = Part(EVERYWHERE), {"H1": alternative, "H0": null}
+    unrestricted = alternative
+    if alternative.parts[0].region != EVERYWHERE:
+        run = target_of(model, whole, sampling).run(sampling, np.random.default_rng([seed, 3]))
+        run = replace(run, marginal=run.marginal and model.own(run.marginal))
+        unrestricted = hypotheses["the estimates"] = Hypothesis([whole], [run])
+    run = unrestricted.posterior(seed)
+    posterior = Replicator(model, [whole], run.draws)
+    marginal, routes, withheld = _evidence(model, alternative, null, seed)
+    problems, test = model.problems(posterior.quantities) + disagreements(routes), None
+    if isinstance(model, TwoGroupModel) and not model.tests_own_priors:
+        own, routes = routes, {}
+        for route in own if "bridge" in own else ():
+            with _withholding(route, withheld):
+                each = EffectTest.of(model, posterior.quantities[model.effect], own[route])
+                routes[route], test = each.bayes_factor(), test or each
+    if isinstance(model, TwoGroupModel) and model.untestable:
+        routes, withheld, test = {}, {"bridge": model.untestable}, None
+    else:
+        problems += [
+            f"The evidence by {ROUTE_NAMES[route]} is withheld, as {withheld[route]}."
+            for route in ("exact", "bridge")
+            if route in withheld
+        ]
+    for name, hypothesis in hypotheses.items():
+        if found := hypothesis and [text for each in hypothesis.runs for text in each.problems]:
+            problems.append(f"Sampling {name} failed its checks: {'; '.join(found)}.")
+    evidence = marginal, routes, withheld, tuple(problems), unrestricted, test
+    return Fit(model, sampling, seed, alternative, null, posterior, run.convergence, *evidence)
+
+
+@contextmanager
+def _withholding(route: str, reasons: dict[str, str]) -> Iterator[None]:
     try:
+        yield
+    except EvidenceError as failure:
+        reasons[route] = str(failure)
+
+
+def _evidence(
+    model: Model, alternative: Hypothesis, null: Hypothesis | None, seed: int
+) -> tuple[MarginalLikelihood | None, dict[str, BayesFactor], dict[str, str]]:
+    """H1's marginal likelihood, the Bayes factor by each route, and why any route has none."""
+    marginal, routes = None, {}
+    withheld: dict[str, str] = {}
+    with _withholding("exact", withheld):
         if exact := model.exact():
             marginal, routes["exact"] = exact
-    except EvidenceError as failure:
-        withheld["exact"] = str(failure)
-        problems.append(f"The exact evidence is withheld, as {failure}.")
-    try:
+    with _withholding("bridge", withheld):
         by_bridge = alternative.evidence()
         marginal = marginal or by_bridge
         if null:
             routes["bridge"] = bayes_factor(by_bridge, null.evidence())
-    except EvidenceError as failure:
-        withheld["bridge"] = str(failure)
-        problems.append(f"The evidence by bridge sampling is withheld, as {failure}.")
-    try:
-        if null and not model.null_interval:
+    with _withholding("savage_dickey", withheld):
+        if null and null.parts[0].region is None:
+            run = alternative.posterior(seed)
+            posterior = Replicator(model, alternative.parts, run.draws)
             routes["savage_dickey"] = _savage_dickey(posterior, run, null.parts[0])
-    except EvidenceError as failure:
-        withheld["savage_dickey"] = str(failure)
-    for name, hypothesis in (("H1", alternative), ("H0", null)):
-        if found := hypothesis and [text for each in hypothesis.runs for text in each.problems]:
-            problems.append(f"Sampling {name} failed its checks: {'; '.join(found)}.")
-    problems += disagreements(routes)
-    evidence = marginal, routes, withheld, tuple(problems)
-    return Fit(model, sampling, seed, alternative, null, posterior, run.convergence, *evidence)
+    return marginal, routes, withheld
 
 
 def _savage_dickey(posterior: Replicator, run: Run, null: Part) -> BayesFactor:

@@ -32,6 +32,7 @@ class Quantity(NamedTuple):
         group: The position of the sample that it describes, if it describes one.
         printed: Whether a printed result has room for it.
         divisor: For a ratio, the quantity that it divides by.
+        is_share: Whether it reads best as a percentage.
     """
 
     label: str
@@ -39,6 +40,7 @@ class Quantity(NamedTuple):
     group: int | None = None
     printed: bool = True
     divisor: str | None = None
+    is_share: bool = False
 
 
 def for_each_group(name: str, quantity: Quantity) -> dict[str, Quantity]:
@@ -54,7 +56,10 @@ class Words(NamedTuple):
     h1: str = ""
     h0: str = ""
     is_any_difference: bool = True
+    is_informed: bool = False  # by a prior that is not centred on 0, and so pulls the estimate
     remark: str = ""
+    subscript: str = "1"
+    centre: str = "mean"
 
     @property
     def title(self) -> str:
@@ -76,6 +81,8 @@ class Model(ABC):
     effect: ClassVar[str] = DIFFERENCE
     """The quantity that H0 fixes at 0, when the program's `has_effect` is 0."""
     leads_with_evidence: ClassVar[bool] = False
+    is_discrete: ClassVar[bool] = False
+    is_rate: ClassVar[bool] = False
 
     @abstractmethod
     def settings(self, part: Part) -> dict[str, Any]:
@@ -152,6 +159,17 @@ class Model(ABC):
         return 0.0
 
     @property
+    def baseline(self) -> float:
+        """What a relative difference is a share of."""
+        groups = self.pairs or self.samples
+        return groups[1].mean if groups[1:] else self.reference
+
+    @property
+    def holds_for_mean_only(self) -> bool:
+        """Whether the family was taken though the data plainly have another shape."""
+        return False
+
+    @property
     def contrast(self) -> str:
         return " − ".join(sample.label for sample in self.samples)
 
@@ -180,6 +198,13 @@ class Model(ABC):
             data | {f"write_{name}": int(name in write) for name in ("log_lik", "y_rep")}
         )
 
+    def name_of(self, sample: Sample) -> str:
+        """For an error message."""
+        if self.pairs:
+            return f"The difference {sample.label}"
+        argument = "xy"[self.samples.index(sample)]
+        return argument if sample.label == argument else f"{argument} ({sample.label!r})"
+
     def reported(self, table: Draws) -> Draws:
         """Stan calls a parameter that can be switched off `name.1`."""
         return {name: table[name if name in table else f"{name}.1"] for name in self.quantities}
@@ -190,5 +215,9 @@ class Model(ABC):
 
     def own(self, marginal: MarginalLikelihood) -> MarginalLikelihood:
         """The value, marked with what it can be compared with."""
-        marks = {"data_id": self.data_id, "mass_at_zero": self.has_mass_at_zero}
+        marks = {
+            "data_id": self.data_id,
+            "mass_at_zero": self.has_mass_at_zero,
+            "discrete": self.is_discrete,
+        }
         return replace(marginal, improper=self.improper, **marks)  # type: ignore[arg-type]

@@ -7,15 +7,18 @@ from itertools import product
 from typing import Any
 
 import numpy as np
+from scipy import special
 
 from bayesdiff.core.arrays import Array, Draws
 from bayesdiff.core.errors import InputError
 from bayesdiff.core.priors import Exponential, Normal, Uniform
 from bayesdiff.core.samples import Sample
-from bayesdiff.models.base import Part, Quantity, Words, for_each_group
+from bayesdiff.models.base import DIFFERENCE, Part, Quantity, Words, for_each_group
 from bayesdiff.models.location_scale import LocationScaleModel
+from bayesdiff.models.shape import borrowed_sd
 from bayesdiff.models.two_group import COMPARISONS, TwoGroupModel
 
+_OF_MEANS = (DIFFERENCE, "relative_mean_diff", "mu_x", "mu_y")
 _CLIP_MADS = 20
 _PILED_SHARE = 0.02  # of the draws within 0.1 SD of a bound: half a normal density's peak
 
@@ -31,10 +34,15 @@ def _clipped(sample: Sample) -> Sample:
 class Best(TwoGroupModel, LocationScaleModel):
     expected_diff: float | None = None
     lower: float = -math.inf
+    for_mean_only: bool = False
 
     program = "best"
+    priors_on_means = ("mu", "mu_x", "mu_y")
 
     def __post_init__(self) -> None:
+        for sample in self.samples:
+            if not self._borrowed(sample):
+                sample.require_spread(self.name_of(sample))
         if self.expected_diff is not None and {"mu", "mu_x"} & set(self.chosen):
             raise InputError("expected_diff and priors both set the prior on mu_x; give one.")
         if self.lower >= (largest := max(sample.values.max() for sample in self.samples)):
@@ -46,10 +54,17 @@ class Best(TwoGroupModel, LocationScaleModel):
             if self.priors[name].low < 0:
                 raise InputError(f"priors has {self.priors[name]} for {name}; start it from 0.")
 
+    def _borrowed(self, sample: Sample) -> float:
+        other = self.samples[sample is self.samples[0]]
+        return borrowed_sd(sample, other) if self.for_mean_only else 0.0
+
+    def typical_samples(self) -> tuple[Sample, ...]:
+        return tuple(map(_clipped, self.samples)) if self.robust else self.samples
+
     @cached_property
     def _level_and_spread(self) -> tuple[float, float]:
         """The mean of both groups together, and twice their SD. Strays must not set these."""
-        x, y = ((_clipped(s) if self.robust else s).moments for s in self.samples)
+        x, y = (sample.moments for sample in self.typical_samples())
         n = x.n + y.n
         variance = (x.ss + y.ss + x.n * y.n / n * (x.mean - y.mean) ** 2) / n
         return y.mean + x.n / n * (x.mean - y.mean), 2 * math.sqrt(variance)
@@ -61,8 +76,8 @@ class Best(TwoGroupModel, LocationScaleModel):
         defaults = {
             "mu_x": Normal(level + (self.expected_diff or 0), spread),
             "mu_y": Normal(level, spread),
-            "sigma_x": Uniform(floor, 10 * spread),
-            "sigma_y": Uniform(floor, 10 * spread),
+            "sigma_x": Uniform(max(floor, self._borrowed(self.samples[0])), 10 * spread),
+            "sigma_y": Uniform(max(floor, self._borrowed(self.samples[1])), 10 * spread),
         }
         return self._with_chosen(defaults | ({"nu": Exponential(1 / 29)} if self.robust else {}))
 
@@ -82,11 +97,19 @@ class Best(TwoGroupModel, LocationScaleModel):
 
     @property
     def quantities(self) -> dict[str, Quantity]:
+        if self.for_mean_only:  # the normal model's errors for spreads hold only for normal data
+            return {name: COMPARISONS[name] for name in _OF_MEANS}
         scales = for_each_group("sigma", Quantity("Scale (not an SD)", printed=False)) | {
             "sigma_diff": Quantity("Difference in scale (not SD)"),
             "effect_size": Quantity("Effect size", "scales, not SDs"),
+            DIFFERENCE: Quantity(f"{self._centre.capitalize()} difference"),
+            **for_each_group("mu", Quantity(self._centre.capitalize())),
         }
         return COMPARISONS | (scales if self.robust else {}) | self._nu(printed=False)
+
+    @property
+    def _centre(self) -> str:
+        return "location" if self.robust and not self.reason else "mean"
 
     @property
     def words(self) -> Words:
@@ -96,7 +119,7 @@ class Best(TwoGroupModel, LocationScaleModel):
             "nu − 1" if name == "nu" else name: text + (cut if name.startswith("mu") else "")
             for name, text in words.priors.items()
         }
-        return words._replace(priors=priors)
+        return words._replace(priors=priors, centre=self._centre)
 
     def guesses(self, part: Part) -> list[dict[str, float]]:
         """A mean can settle at its data or its prior; a shared one, at either group's data."""
@@ -106,21 +129,25 @@ class Best(TwoGroupModel, LocationScaleModel):
             own, scales = np.transpose(estimates.groups)
             shared = [(mu, mu) for mu in (*own, *expected, np.mean(expected))]
             for tried in product(*zip(own, expected, strict=True)) if part.region else shared:
-                means = np.maximum(tried, self.lower + scales.min() / 10)
+                means = np.maximum(tried, self.lower + scales.max() / 100)
                 values = [*(means - centre) / unit, *np.hypot(scales, own - means)]
                 guess = dict(zip(("z_mu_x", "z_mu_y", "sigma_x", "sigma_y"), values, strict=True))
                 guesses.append(guess | {"nu": 1 + estimates.nu_excess})
         return guesses
 
-    def effect_prior_density(self, values: Array) -> Array | None:
+    def own_log_prior(self, effects: Array) -> Array:
         x, y = self.priors["mu_x"], self.priors["mu_y"]
-        if any(prior.log_mass(self.lower, math.inf) < -1e-3 for prior in (x, y)):
-            return None
-        return np.exp(Normal(x.loc - y.loc, math.hypot(x.scale, y.scale)).log_pdf(values))
+        difference = Normal(x.loc - y.loc, math.hypot(x.scale, y.scale))
+        # Given the difference, this share of mu_y's prior leaves both means above `lower`.
+        pull = (y.scale / difference.scale) ** 2
+        headroom = y.loc + pull * (difference.loc - effects) + np.minimum(effects, 0) - self.lower
+        kept = special.log_ndtr(headroom / (x.scale * math.sqrt(pull)))
+        whole = x.log_mass(self.lower, math.inf) + y.log_mass(self.lower, math.inf)
+        return difference.log_pdf(effects) + kept - whole
 
     def problems(self, quantities: Draws) -> list[str]:
-        problems = super().problems(quantities)
-        for name in ("sigma_x", "sigma_y"):
+        problems = super().problems(quantities) + self._location_problems()
+        for name in () if self.for_mean_only else ("sigma_x", "sigma_y"):
             prior, sigma = self.priors[name], quantities[name]
             near = math.exp(0.1 * np.log(sigma).std())
             sides = {"lower": sigma < prior.low * near, "upper": sigma > prior.high / near}
@@ -134,4 +161,8 @@ class Best(TwoGroupModel, LocationScaleModel):
 
     def notes(self) -> list[str]:
         scale = ["sigma is the Student-t scale, not an SD; so too in sigma_diff and effect_size."]
-        return super().notes() + (scale if self.robust else [])
+        spreads = ["Spreads are withheld, as this family's intervals for them need normal data."]
+        return super().notes() + scale * self.robust + spreads * self.for_mean_only
+
+    def _influence_notes(self) -> list[str]:
+        return LocationScaleModel._influence_notes(self)

@@ -7,12 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from bayesdiff.core.arrays import Array
 from bayesdiff.core.errors import InputError
 from bayesdiff.core.priors import Beta, LogNormal, Prior, StudentT
 from bayesdiff.core.samples import Sample
 from bayesdiff.models.base import Part, Quantity, Words, for_each_group
-from bayesdiff.models.two_group import COMPARISONS, TwoGroupModel
+from bayesdiff.models.two_group import COMPARISONS, LOG_RATIO, RatioModel
 
 
 def require_gamma_data(samples: tuple[Sample, ...], family: str) -> None:
@@ -27,7 +26,18 @@ def require_gamma_data(samples: tuple[Sample, ...], family: str) -> None:
                 f"{sample.label} holds zeros, but family={family!r} needs positive values; "
                 "use family='hurdle_gamma', which models the zeros too."
             )
-        sample.positive.require_spread(f"The positive part of {sample.label}")
+        if sample.positive.values.size and sample.positive.n > 1:
+            sample.positive.require_spread(f"The positive part of {sample.label}")
+    if not any(map(_has_shape, samples)):
+        raise InputError(f"family={family!r} needs a group with two positive values; use 'normal'.")
+
+
+def _has_shape(sample: Sample) -> bool:
+    return bool(np.count_nonzero(sample.distinct.values) > 1)
+
+
+def positives(sample: Sample) -> float:
+    return float(sample.weights[sample.values > 0].sum())
 
 
 def _log_mean_gap(sample: Sample) -> float:
@@ -42,11 +52,13 @@ def _shape_for(gap: float) -> float:
 
 
 def fitted_shape(sample: Sample) -> float:
-    return _shape_for(_log_mean_gap(sample))
+    return _shape_for(_log_mean_gap(sample)) if _has_shape(sample) else 1.0
 
 
 def gamma_rows(sample: Sample) -> Sample:
     """The zeros, and two rows with the mean and mean log that are all a gamma likelihood sees."""
+    if not _has_shape(sample):
+        return sample.tally
     positive, gap = sample.positive, _log_mean_gap(sample)
     upper = 1 + math.sqrt(-math.expm1(-2 * gap))
     values = positive.mean * np.array([0, math.exp(-2 * gap) / upper, upper])
@@ -55,9 +67,8 @@ def gamma_rows(sample: Sample) -> Sample:
 
 
 @dataclass(frozen=True, eq=False)
-class Gamma(TwoGroupModel):
+class Gamma(RatioModel):
     program = "gamma"
-    effect = "log_ratio"
 
     def __post_init__(self) -> None:
         require_gamma_data(self.samples, self.family)
@@ -72,9 +83,8 @@ class Gamma(TwoGroupModel):
 
     @cached_property
     def priors(self) -> dict[str, Any]:
-        x, y = self.samples
         defaults: dict[str, Prior] = {
-            "level": LogNormal(math.sqrt(x.mean * y.mean), 2),
+            "level": LogNormal(self._level, 2),
             "log_ratio": StudentT(3, 0, 1),
             "cv_x": LogNormal(0.4, 2),
             "cv_y": LogNormal(0.4, 2),
@@ -83,13 +93,10 @@ class Gamma(TwoGroupModel):
         return self._with_chosen(defaults | rates)
 
     def settings(self, part: Part) -> dict[str, Any]:
-        level, ratio = self.priors["level"].on_log_scale(), self.priors["log_ratio"]
+        level = self.priors["level"].on_log_scale()
         cvs = [self.priors[f"cv_{group}"].on_log_scale() for group in "xy"]
         rates = [self.priors.get(f"rate_{group}", Beta(1, 1)) for group in "xy"]
-        return {
-            "ratio_df": ratio.df,
-            "ratio_loc": ratio.loc,
-            "ratio_scale": ratio.scale,
+        return super().settings(part) | {
             "log_level_loc": level.loc,
             "log_level_scale": level.scale,
             "log_cv_loc": [prior.loc for prior in cvs],
@@ -101,7 +108,7 @@ class Gamma(TwoGroupModel):
 
     @property
     def quantities(self) -> dict[str, Quantity]:
-        own = COMPARISONS | {"log_ratio": Quantity("Log ratio of means", "", printed=False)}
+        own = COMPARISONS | LOG_RATIO
         own |= for_each_group("cv", Quantity("Coefficient of variation", "", printed=False))
         if not self.hurdle:
             return own
@@ -122,8 +129,8 @@ class Gamma(TwoGroupModel):
 
     def guesses(self, part: Part) -> list[dict[str, float]]:
         """The level can follow either group or its prior, with a cv that covers any misfit."""
-        own = np.log([sample.mean for sample in self.samples])
-        rates = [(s.positive.n + 0.5) / (s.n + 1) if self.hurdle else 1 for s in self.samples]
+        own = np.log([sample.mean or self.pooled_mean / sample.n for sample in self.samples])
+        rates = [(positives(s) + 0.5) / (s.n + 1) if self.hurdle else 1 for s in self.samples]
         shapes, guesses = list(map(fitted_shape, self.samples)), []
         for ratio in (own[0] - own[1], self.priors["log_ratio"].loc) if part.region else (0,):
             halves = np.array([ratio, -ratio]) / 2
@@ -137,6 +144,3 @@ class Gamma(TwoGroupModel):
                     guess[f"rate_{group}"] = rate
                 guesses.append(guess)
         return guesses
-
-    def effect_prior_density(self, values: Array) -> Array:
-        return np.exp(self.priors["log_ratio"].log_pdf(values))

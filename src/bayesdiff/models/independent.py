@@ -29,6 +29,10 @@ class Independent(TTest):
     def unit(self) -> float:
         return float(_pooled_sd(*(sample.moments for sample in self.samples)))
 
+    @property
+    def shares_spread(self) -> bool:
+        return self.equal_var
+
     def settings(self, part: Part) -> dict[str, Any]:
         centres = [location for location, _ in self._estimates()[-1].groups]
         return {"unequal_var": int(not self.equal_var), **super().settings(part), "centre": centres}

@@ -8,7 +8,8 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from bayesdiff.core.samples import Points, Sample
-from bayesdiff.models.base import Model, Quantity
+from bayesdiff.models.base import DIFFERENCE, Model, Quantity
+from bayesdiff.models.shape import influential, why_location_is_not_mean
 from bayesdiff.numerics.compression import gauss_points
 
 FAMILIES = ("normal", "student_t")
@@ -33,6 +34,28 @@ class LocationScaleModel(Model):
     @property
     def _likelihood_name(self) -> str:
         return "Student-t likelihood" if self.robust else "normal likelihood"
+
+    @cached_property
+    def unfair_location(self) -> str | None:
+        """Why this model's location is not to be read as a mean, if it is not."""
+        return why_location_is_not_mean(self.samples) if self.robust else None
+
+    @property
+    def holds_for_mean_only(self) -> bool:
+        is_normal = not self.robust and all(sample.observed for sample in self.samples)
+        return is_normal and bool(why_location_is_not_mean(self.samples))
+
+    def _location_problems(self) -> list[str]:
+        if not self.unfair_location:
+            return []
+        return [
+            f"{DIFFERENCE} is not a fair estimate of the difference in means: "
+            f"{self.unfair_location}, so the Student-t location is not the mean. "
+            "Use family='normal'."
+        ]
+
+    def _influence_notes(self) -> list[str]:
+        return [] if self.robust else [*filter(None, [influential(self.samples, self.reference)])]
 
     def _nu(self, printed: bool) -> dict[str, Quantity]:
         return {"nu": Quantity("Degrees of freedom ν", "", printed=printed)} if self.robust else {}

@@ -16,6 +16,7 @@ from bayesdiff.core.priors import EffectPrior
 from bayesdiff.core.samples import Moments, Sample
 from bayesdiff.models.base import DIFFERENCE, Part, Quantity, Words
 from bayesdiff.models.location_scale import FAMILIES, Estimates, LocationScaleModel
+from bayesdiff.models.shape import why_location_is_not_mean
 from bayesdiff.numerics.normal_evidence import Exact
 from bayesdiff.numerics.quadrature import Integral
 
@@ -26,7 +27,7 @@ EFFECTS = {
 }
 
 
-def too_tied(samples: Sequence[Sample]) -> str | None:
+def _too_tied(samples: Sequence[Sample]) -> str | None:
     """Why a Student-t test of these samples has no finite marginal likelihood, if it has none."""
     for sample in samples:
         if (share := sample.share_at_median()) >= 2 / 3 - 1e-12:
@@ -48,7 +49,10 @@ class TTest(LocationScaleModel):
     def __post_init__(self) -> None:
         require_choice("family", self.family, FAMILIES)
         require_choice("sigma_prior", self.sigma_prior, SIGMA_PRIORS)
-        if self.robust and (reason := too_tied(self.samples)):
+        varying = [sample for sample in self.samples if not sample.is_constant]
+        for sample in varying if varying and self.shares_spread else self.samples:
+            sample.require_spread(self.name_of(sample))
+        if self.robust and (reason := _too_tied(self.samples)):
             raise InputError(f"family='student_t' cannot be used: {reason}. Use family='normal'.")
 
     @property
@@ -69,9 +73,13 @@ class TTest(LocationScaleModel):
 
     def variants(self) -> list[tuple[dict[str, bool], Self]]:
         """This test with and without each assumption that the data leave open."""
-        families = FAMILIES[:1] if too_tied(self.samples) else FAMILIES
+        families = FAMILIES[:1] if why_location_is_not_mean(self.samples) else FAMILIES
         tests = [replace(self, family=family) for family in families]
         return [({"outliers": test.robust}, test) for test in tests]
+
+    @property
+    def shares_spread(self) -> bool:
+        return False
 
     @property
     def half_normal(self) -> bool:
@@ -118,7 +126,8 @@ class TTest(LocationScaleModel):
             for delta in np.unique(deltas):
                 for _, *scales in self._spreads(estimates, delta * sd):
                     step = sd_per_scale * self._pooled(scales) / self.unit
-                    precisions = (np.array(scales) / self.unit) ** -2
+                    spreads = [self._pooled(scales)] if self.shares_spread else scales
+                    precisions = (np.array(spreads) / self.unit) ** -2
                     guess = {"nu": nu, "z_scale": precisions.mean() ** -0.5, "z_mu": 0}
                     guess["z_effect"] = delta if high - low < math.inf else (delta - edge) * step
                     guesses.append(guess | {"logit_rho": math.log(precisions[0] / precisions[-1])})
@@ -144,17 +153,27 @@ class TTest(LocationScaleModel):
         return self.own(marginal), BayesFactor(float(log_bf10), float(its_error), "exact")
 
     def problems(self, quantities: Draws) -> list[str]:
-        return [conflict] if (conflict := self.tested.conflict()) else []
+        return [*filter(None, [self.tested.conflict()]), *self._location_problems()]
+
+    def notes(self) -> list[str]:
+        return self._influence_notes()
 
     def _words(self, name: str, **other_priors: str) -> Words:
         sigma = f"HalfNormal({self.unit:.4g})" if self.half_normal else "Jeffreys"
         nu = {"nu − 2": "Exponential(mean 1)"} if self.robust else {}
+        ends = [end * self.unit for end in self.tested.interval or ()]
+        in_data_units = (
+            " (about {:.3g} to {:.3g} in the data's units)".format(*ends) if ends else ""
+        )
         return Words(
             name,
             self._likelihood_name,
             {"delta": str(self.tested.prior), "sigma": sigma} | nu | other_priors,
             self.tested.describe_alternative(),
-            self.tested.describe_null(),
+            self.tested.describe_null() + in_data_units,
             is_any_difference=self.tested.regions == [EVERYWHERE],
+            is_informed=self.tested.prior.loc != 0,
+            subscript=self.tested.subscript,
+            centre="location" if self.robust else "mean",
             remark="Here delta is the standardised effect; its prior is cut to each hypothesis.",
         )

@@ -47,3 +47,8 @@ def pareto_k(log_terms: Array) -> float:
     except ValueError:  # the largest terms are all equal, so there is no tail
         return 0.0
     return k if np.isfinite(k) else np.inf
+
+
+def lacks_variance(draws: Array) -> bool:
+    """A variance needs a Pareto shape under 1/2, which draws estimate to about 0.1."""
+    return pareto_k(np.log(np.abs(draws - np.median(draws)) + 1e-300)) > 0.4

@@ -132,7 +132,13 @@ def _legend_above(ax: Axes, room: float) -> float:
 
 
 def finish(
-    ax: Axes, title: str = "", xlabel: str = "", ylabel: str = "", *, taken: float = 0
+    ax: Axes,
+    title: str = "",
+    xlabel: str = "",
+    ylabel: str = "",
+    *,
+    taken: float = 0,
+    percent: bool = False,
 ) -> Figure:
     """Label the panel. `taken` is the inches that wide labels at its sides will take from it."""
     width, height = size_of(ax)
@@ -141,6 +147,10 @@ def finish(
     ax.tick_params(labelsize=SMALL)
     _number_ticks(ax.xaxis, room)
     _number_ticks(ax.yaxis, height)
+    if percent:
+        ax.xaxis.set_major_formatter(
+            lambda share, _: f"{round(100 * share, 9):zg}%".replace("-", "−")
+        )
     pad = 6 + _legend_above(ax, room)
     texts = [
         # A given y spares matplotlib a search for one, which doubles the time to draw.

@@ -9,13 +9,14 @@ from matplotlib.ticker import MaxNLocator
 
 from bayesdiff.analyses import accumulation, prior_sensitivity
 from bayesdiff.analyses.accumulation import Sequential
-from bayesdiff.analyses.curves import t_test_of
+from bayesdiff.analyses.curves import is_exact, model_under_test
 from bayesdiff.analyses.prior_sensitivity import Sensitivity
 from bayesdiff.core.arrays import Array, Indices
 from bayesdiff.core.evidence import GRADES, format_from_log
 from bayesdiff.plot import canvas, shapes
 from bayesdiff.plot.canvas import BLUE, GREY, INK, ORANGE, RED, SMALL
 from bayesdiff.plot.labels import require_kind
+from bayesdiff.results import wording
 from bayesdiff.results.result import Result
 
 _LN10 = math.log(10)
@@ -29,14 +30,17 @@ def sensitivity(analysis: Result | Sensitivity, *, ax: Axes | None = None) -> Fi
     """BF10 against the scale of the prior, on a log axis with Jeffreys' grades.
 
     Args:
-        analysis: What `bayesdiff.sensitivity` returned, or a t-test's result to run it on.
+        analysis: What `bayesdiff.sensitivity` returned, or a result to run it on.
 
     Examples:
         >>> figure = bd.plot.sensitivity(bd.ttest_one_sample([2.1, 0.4, 3.3, 1.8]))
     """
     require_kind(analysis, "sensitivity", Result, Sensitivity)
     result = analysis if isinstance(analysis, Result) else analysis.result
-    own = t_test_of(result, "sensitivity").tested.prior.scale
+    own, model = prior_sensitivity.own_scale(result), result.fit.model
+    name, wider = wording.factor_name(model.words), _WIDER_SCALES * model.leads_with_evidence
+    if isinstance(analysis, Result) and not wider:
+        analysis = prior_sensitivity.sensitivity(result)
     if isinstance(analysis, Result):
         scales = np.linspace(0.1, math.sqrt(max(1.5, 1.5 * own)), 40) ** 2
         scales = np.unique([*scales, own, *_WIDER_SCALES])
@@ -44,22 +48,23 @@ def sensitivity(analysis: Result | Sensitivity, *, ax: Axes | None = None) -> Fi
     ax, order = canvas.panel(ax), np.argsort(analysis.scale)
     _curve(ax, analysis.scale[order], analysis.log_bf10[order], analysis.error[order], dots=12)
     if factor := result.fit.bayes_factor:
-        _mark(ax, own, factor.log_bf10, f"Prior used, scale {own:g}", "o", BLUE)
+        _mark(ax, own, factor.log_bf10, f"Prior used, scale {own:.3g}: {name}", "o", BLUE)
     best = analysis.maximum
-    _mark(ax, best.scale, best.log_bf10, f"Maximum, at {best.scale:.3g}", "^", RED)
-    for scale, marker in zip(_WIDER_SCALES, "sD", strict=True):
+    _mark(ax, best.scale, best.log_bf10, f"Maximum, at {best.scale:.3g}: {name}", "^", RED)
+    for scale, marker in zip(wider, "sD", strict=False):
         found = analysis.log_bf10[np.isclose(analysis.scale, scale) & (scale != own)]
         if len(found) and np.isfinite(found[0]):
-            _mark(ax, scale, found[0], f"Scale {scale:.3g}", marker, "white")
+            _mark(ax, scale, found[0], f"Scale {scale:.3g}: {name}", marker, "white")
     ax.set_xlim(left=0)
-    return _graded(ax, f"Sensitivity to the prior: {result.contrast}", "Scale of the prior on δ")
+    xlabel = f"Scale of the prior on {'δ' if wider else 'the difference'}"
+    return _graded(ax, f"Sensitivity to the prior: {result.contrast}", xlabel, name)
 
 
 def sequential(analysis: Result | Sequential, *, ax: Axes | None = None) -> Figure:
     """BF10 as the observations came in, on a log axis with Jeffreys' grades.
 
     Args:
-        analysis: What `bayesdiff.sequential` returned, or a t-test's result to run it on. That
+        analysis: What `bayesdiff.sequential` returned, or a result to run it on. That
             takes up to 200 looks, or 20 for Student-t, where each look costs a fit.
 
     Examples:
@@ -67,19 +72,21 @@ def sequential(analysis: Result | Sequential, *, ax: Axes | None = None) -> Figu
     """
     require_kind(analysis, "sequential", Result, Sequential)
     if isinstance(analysis, Result):
-        steps = _EXACT_STEPS if not t_test_of(analysis, "sequential").robust else _REFITTED_STEPS
+        steps = (
+            _EXACT_STEPS if is_exact(model_under_test(analysis, "sequential")) else _REFITTED_STEPS
+        )
         analysis = accumulation.sequential(analysis, steps=steps)
     ax, n, log_bf10 = canvas.panel(ax), analysis.n, analysis.log_bf10
-    rows = _outline(log_bf10)
+    rows, name = _outline(log_bf10), wording.factor_name(analysis.result.fit.model.words)
     _curve(ax, n[rows].astype(float), log_bf10[rows], analysis.error[rows], dots=60)
     if len(known := np.flatnonzero(np.isfinite(log_bf10))):
-        _mark(ax, n[known[-1]], log_bf10[known[-1]], f"At n = {n[known[-1]]:,}", "o", BLUE)
+        _mark(ax, n[known[-1]], log_bf10[known[-1]], f"At n = {n[known[-1]]:,}: {name}", "o", BLUE)
     else:
         canvas.note(ax, "No step has a Bayes factor")
     ax.set_xlim(0, 1.04 * n[-1])
     canvas.count_ticks(ax.xaxis)
     unit = "Pairs" if analysis.result.fit.model.pairs else "Observations"
-    return _graded(ax, f"Sequential analysis: {analysis.result.contrast}", f"{unit} so far")
+    return _graded(ax, f"Sequential analysis: {analysis.result.contrast}", f"{unit} so far", name)
 
 
 def _outline(values: Array) -> Indices:
@@ -103,7 +110,7 @@ def _curve(ax: Axes, x: Array, log_bf10: Array, error: Array, dots: int) -> None
 
 
 def _mark(ax: Axes, x: float, log_bf10: float, name: str, marker: str, colour: str) -> None:
-    name = f"{name}: BF10 = {format_from_log(log_bf10)}"
+    name = f"{name} = {format_from_log(log_bf10)}"
     ax.plot(x, log_bf10 / _LN10, marker, mfc=colour, mec=INK, ms=7, label=name, clip_on=False)
 
 
@@ -112,7 +119,7 @@ def _odds(decades: float) -> str:
     return size if decades >= 0 else f"1/{size}"
 
 
-def _graded(ax: Axes, title: str, xlabel: str) -> Figure:
+def _graded(ax: Axes, title: str, xlabel: str, name: str) -> Figure:
     drawn = [end for end in ax.dataLim.intervaly if math.isfinite(end)]
     low, high = shapes.hull([*drawn, -0.48, 0.48], pad=0.07)
     line = (high - low) * 1.25 * SMALL / 72 / canvas.size_of(ax)[1]  # of text, in decades
@@ -131,4 +138,4 @@ def _graded(ax: Axes, title: str, xlabel: str) -> Figure:
     ticks = ticks[(low <= ticks) & (ticks <= high)]
     ax.set_yticks(ticks, map(_odds, ticks))
     ax.set_ylim(low, high)
-    return canvas.finish(ax, title, xlabel, "BF10 (log scale)", taken=_GRADE_NAMES_WIDTH)
+    return canvas.finish(ax, title, xlabel, f"{name} (log scale)", taken=_GRADE_NAMES_WIDTH)

@@ -61,7 +61,9 @@ def forest(
         for quantity in labels.chosen(result, default if quantities is None else quantities):
             kind, group = labels.parts(result, quantity)
             if several:
-                kind, group = labels.described(result, quantity), str(name)
+                # A location and a mean share an axis, which names both.
+                each = (labels.described(other, quantity) for other in named.values())
+                kind, group = ", or ".join(dict.fromkeys(each)), str(name)
             draws = result.draws(quantity)
             row = Row(group or "", float(np.median(draws)), *mcmc.hdi(draws, ci_prob))
             panels[kind].append(row)

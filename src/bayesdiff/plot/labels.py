@@ -59,3 +59,7 @@ def hdi_name(probability: float) -> str:
 def rounded(centre: float, low: float, high: float) -> list[str]:
     """To the digits that the interval's width supports, as in a printed result."""
     return [wording.number(value, (high - low) / 4) for value in (centre, low, high)]
+
+
+def is_share(result: Fitted, quantity: str) -> bool:
+    return model_of(result).quantities[quantity].is_share

@@ -12,7 +12,7 @@ from bayesdiff.core.arrays import Array
 from bayesdiff.core.samples import Sample
 from bayesdiff.plot import canvas, shapes
 from bayesdiff.plot.canvas import BLUE, GREY, INK, ORANGE, SMALL
-from bayesdiff.plot.labels import Fitted, model_of, require_kind
+from bayesdiff.plot.labels import Fitted, hdi_name, model_of, require_kind
 from bayesdiff.plot.lettering import wrapped
 from bayesdiff.results.cross_validation import require_observations
 from bayesdiff.results.result import Result
@@ -37,6 +37,8 @@ def data(result: Fitted, *, ax: Axes | None = None) -> Figure:
     model = model_of(result)
     require_observations(model, "plot.data")
     groups = (model.pairs or model.samples)[::-1]  # the control first, as "before" is
+    if model.is_rate:
+        return _rates(result, canvas.panel(ax))
     span = shapes.hull(*(shapes.bulk(group.distinct.values) for group in groups))
     large = max(group.n for group in groups) > _MOST_POINTS
     common = shapes.spike(groups, model.has_mass_at_zero) if large else None
@@ -76,6 +78,21 @@ def data(result: Fitted, *, ax: Axes | None = None) -> Figure:
     canvas.make_room(ax, 1.3 * SMALL * max(name.count("\n") for name in names))
     ax.set(xlim=(-margin, places[-1] + margin), ylim=view)
     return canvas.finish(ax, "Paired data" if model.pairs else "Data", ylabel="Value")
+
+
+def _rates(result: Fitted, ax: Axes) -> Figure:
+    """Zeros and ones have no shape, so each group is its rate, with the posterior's interval."""
+    model, table = model_of(result), result.table()
+    rows = [(q.group, table[name]) for name, q in model.quantities.items() if q.group is not None]
+    for group, row in rows:
+        first = group == 0
+        colour, place = (BLUE, 1) if first else (ORANGE, 0)
+        ax.barh(place, model.samples[group].mean, 0.5, color=(colour, 0.5))
+        name = hdi_name(result.ci_prob) if first else None
+        ax.plot([row["hdi_low"], row["hdi_high"]], [place] * 2, "|-", color=INK, label=name)
+    names = [f"{s.label}\n{s.mean * s.n:,.0f} of {s.n:,}" for s in model.samples[::-1]]
+    canvas.name_ticks(ax.yaxis, [0, 1], [wrapped(name, 1.7, SMALL) for name in names])
+    return canvas.finish(ax, "Data", "Rate", percent=True)
 
 
 def _points(ax: Axes, x: Array, values: Array, view: shapes.Span, colour: str, size: int) -> None:

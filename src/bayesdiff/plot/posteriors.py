@@ -54,7 +54,7 @@ def posterior(
     rope = None if rope is None else require_interval("rope", rope)
     classical = labels.model_of(result).classical if quantity == DIFFERENCE else None
     at_zero, ax = float(np.mean(draws == 0)), canvas.panel(ax)
-    grid, heights = _curve(result, quantity)
+    grid, heights = _curve(draws)
     hdi, peak = mcmc.hdi(draws, ci_prob), heights.max(initial=0) or 1
     body = shapes.hull(hdi, grid if len(grid) else hdi, [0] if at_zero else hdi)
     marks = [
@@ -86,7 +86,12 @@ def posterior(
     ax.set(xlim=view, ylim=(-0.26 if classical else -0.15, 1.06), yticks=[])
     ax.spines["left"].set_visible(False)
     kind = "Model-averaged posterior" if isinstance(result, Averaged) else "Posterior"
-    return canvas.finish(ax, f"{kind}: {result.contrast}", labels.described(result, quantity))
+    return canvas.finish(
+        ax,
+        f"{kind}: {result.contrast}",
+        labels.described(result, quantity),
+        percent=labels.is_share(result, quantity),
+    )
 
 
 def prior_posterior(result: Result, *, ax: Axes | None = None) -> Figure:
@@ -94,24 +99,34 @@ def prior_posterior(result: Result, *, ax: Axes | None = None) -> Figure:
 
     Dots mark the two densities at a point null. Their ratio is the Bayes factor, so the
     posterior's dot is placed from that, and not from the smoothed curve. An interval null is
-    shaded. For the gamma families the tested quantity is the log ratio of the means.
+    shaded. For gamma and count families the tested quantity is the log ratio of the means.
 
     Examples:
         >>> figure = bd.plot.prior_posterior(bd.ttest_one_sample([2.1, 0.4, 3.3, 1.8]))
     """
     labels.require_kind(result, "prior_posterior", Result)
     model, factor = result.fit.model, result.fit.bayes_factor
-    quantity, prior = model.effect, _prior_density(model, result.seed)
-    prior_at_null, interval, ax = prior(np.zeros(1))[0], model.null_interval, canvas.panel(ax)
-    grid, heights = _curve(result, quantity)
-    null = [end for end in interval or [0.0] if math.isfinite(end)]
-    view = shapes.hull(grid if len(grid) else null, null, pad=0.4)
-    # Either side of each bound, so that the prior's steps are upright.
-    steps = np.add.outer(null, 1e-9 * np.ptp(view) * np.array([-1, 1])).ravel()
-    values = np.sort(np.concatenate([np.linspace(*view, 400), steps]))
+    quantity, interval, ax = model.effect, model.null_interval, canvas.panel(ax)
+    draws, null = (
+        result.given_h1.draws(quantity),
+        [e for e in interval or [0.0] if math.isfinite(e)],
+    )
+    if test := result.fit.effect_test:
+        effects, *densities = test.densities()
+        prior, posterior = (_stepped(effects, each, interval) for each in densities)
+        view = shapes.hull(np.quantile(draws, [0.001, 0.999]), null, pad=0.3)
+    else:
+        prior, curve = _prior_density(model, result.seed), _curve(draws, interval)
+        posterior = lambda values: np.interp(values, *curve, left=0, right=0)  # noqa: E731
+        view = shapes.hull(curve[0] if len(curve[0]) else null, null, pad=0.4)
+    # Either side of each bound, so that steps are upright; and close round 0, where a spike may be.
+    near = np.ptp(view) * np.geomspace(1e-9, 0.02, 60)
+    values = np.concatenate([np.linspace(*view, 800), np.add.outer(null, [*near, *-near]).ravel()])
+    values, prior_at_null = np.sort(values), float(prior(np.zeros(1))[0])
     ax.plot(values, prior(values), color=ORANGE, ls="--", lw=1.8, label="Prior")
-    summary = _summary(result.draws(quantity), result.ci_prob)
-    _draw_curve(ax, grid, heights, f"Posterior: {summary[0].lower()}{summary[1:]}")
+    summary = _summary(draws, result.ci_prob)
+    _draw_curve(ax, values, posterior(values), f"Posterior: {summary[0].lower()}{summary[1:]}")
+    names = [wording.factor_name(model.words, for_h1=side) for side in (True, False)]
     if interval:
         name = f"H0: {model.words.h0}"
         ax.axvspan(*np.clip(interval, *view), fc=(GREY, 0.2), lw=0, label=name)
@@ -119,16 +134,20 @@ def prior_posterior(result: Result, *, ax: Axes | None = None) -> Figure:
         dots = [prior_at_null, math.exp(math.log(prior_at_null or 1e-300) - factor.log_bf10)]
         ax.plot([0, 0], dots, ":o", color=INK, lw=1, ms=7, mfc="none", clip_on=False, zorder=5)
         ax.scatter([0, 0], dots, 40, [ORANGE, BLUE], clip_on=False, zorder=4)
-        ax.plot([], [], "o", color=INK, mfc="none", label="Densities at 0, whose ratio is BF10")
+        ax.plot(
+            [], [], "o", color=INK, mfc="none", label=f"Densities at 0, whose ratio is {names[0]}"
+        )
     ax.set(xlim=view, ylim=(0, None))
     title = "Prior and posterior"
     if factor:
         bf10, bf01 = (format_from_log(sign * factor.log_bf10) for sign in (1, -1))
-        title = f"BF10 = {bf10}, BF01 = {bf01}\n{factor.label[0].upper()}{factor.label[1:]}"
+        title = (
+            f"{names[0]} = {bf10}, {names[1]} = {bf01}\n{factor.label[0].upper()}{factor.label[1:]}"
+        )
     elif result.fit.null:
         title += "; the Bayes factor is withheld"
     name = f"{labels.described(result, quantity)}: {result.contrast}"
-    return canvas.finish(ax, title, name, "Density")
+    return canvas.finish(ax, title, name, "Density", percent=labels.is_share(result, quantity))
 
 
 def _prior_density(model: Model, seed: int) -> Callable[[Array], Numbers]:
@@ -140,12 +159,20 @@ def _prior_density(model: Model, seed: int) -> Callable[[Array], Numbers]:
     return lambda values: np.interp(values, *curve, left=0, right=0)
 
 
-def _curve(result: Fitted, quantity: str) -> tuple[Array, Array]:
-    """The density of the draws that are not 0. It is not smoothed across an interval null."""
-    draws, model = result.draws(quantity), labels.model_of(result)
-    sides = [draws[draws != 0]]
-    if isinstance(result, Result) and quantity == model.effect and (gap := model.null_interval):
-        sides = [draws[draws <= gap[0]], draws[draws >= gap[1]]]
+def _stepped(effects: Array, density: Array, gap: shapes.Span | None) -> Callable[[Array], Numbers]:
+    low, high = gap or (0, 0)
+    return lambda v: np.where((low < v) & (v < high), 0, np.interp(v, effects, density, 0, 0))
+
+
+def _curve(draws: Array, gap: shapes.Span | None = None) -> tuple[Array, Array]:
+    """The density of the draws that are not 0. It is smoothed across no gap, so keeps each mode."""
+    ordered = np.sort(draws[draws != 0])
+    cuts = [ordered.searchsorted(gap[1])] if gap else []
+    margin = len(ordered) // 100  # a side needs this many draws to be a mode
+    if len(inner := np.diff(ordered)[margin : len(ordered) - margin - 1]) and margin:
+        widest = inner.argmax()
+        cuts += [margin + widest + 1] * bool(inner[widest] > inner.sum() / 3)
+    sides = np.split(ordered, sorted(set(cuts)))
     grids, heights = [np.empty(0)], [np.empty(0)]
     for side in sides:
         grid, height = shapes.density(side)

@@ -17,8 +17,8 @@ from bayesdiff.results.decisions import Decision
 from bayesdiff.results.result import Result
 
 _READING_THE_EVIDENCE = (
-    "BF10 is how many times better H1 ({0.h1}) predicted the data than H0 ({0.h0}), and BF01 is "
-    "its inverse. The error is the standard error of log BF10."
+    "{1} is how many times better H1 ({0.h1}) predicted the data than H0 ({0.h0}), and {2} is "
+    "its inverse. The error is the standard error of its log."
 )
 
 
@@ -35,7 +35,7 @@ def of_result(result: Result, decision: Decision | None) -> Page:
         sections = dict(reversed(sections.items()))
     if decision:
         sections["Decision"] = [
-            "Under H1, taking larger values to be better.",
+            f"Taking {decision.better} values to be better.",
             Table(decision.rows()),
         ]
     sections["Model and priors"] = [wording.setting(fit.model)[0], Facts(result.priors)]
@@ -90,28 +90,38 @@ def of_average(average: Averaged) -> Page:
 
 
 def _evidence(result: Result) -> list[Block]:
-    fit, blocks = result.fit, summary.evidence(result)
+    fit, blocks, words = result.fit, summary.evidence(result), result.fit.model.words
     if fit.routes:
-        blocks.insert(0, _READING_THE_EVIDENCE.format(fit.model.words))
+        blocks.insert(
+            0,
+            _READING_THE_EVIDENCE.format(
+                words, *(wording.factor_name(words, for_h1=b) for b in (True, False))
+            ),
+        )
     if fit.bayes_factor and not fit.model.leads_with_evidence:
         blocks.append(
             f"This Bayes factor depends on the width of the priors. {wording.setting(fit.model)[1]}"
         )
     caption = "How the data changed what is believed about the effect, under H1."
-    blocks.append(picture(caption, plot.prior_posterior, result))
-    if "exact" in fit.routes:  # otherwise these two cost many fits
-        for caption, draw in (
-            ("The Bayes factor under narrower and wider priors.", plot.sensitivity),
-            ("The Bayes factor as the observations came in, in the order given.", plot.sequential),
-        ):
-            with suppress(InputError, EvidenceError):  # counts and summaries have no order
-                blocks.append(picture(caption, draw, result))
+    with suppress(EvidenceError):
+        blocks.append(picture(caption, plot.prior_posterior, result))
+    is_exact = "exact" in fit.routes  # where these would cost many fits, they are left out
+    with suppress(InputError, EvidenceError):  # counts and summaries have no order
+        if is_exact or fit.effect_test:
+            caption = "The Bayes factor under narrower and wider priors."
+            blocks.append(picture(caption, plot.sensitivity, result))
+        if is_exact:
+            caption = "The Bayes factor as the observations came in, in the order given."
+            blocks.append(picture(caption, plot.sequential, result))
     return blocks
 
 
 def _estimates(result: Fitted, table: summaries.Table) -> Table:
-    header, *rows = wording.estimate_rows(table, table, result.ci_prob)
-    named = [[f"{labels.described(result, name)}\n{name}", *cells] for name, *cells in rows]
+    header, *rows = wording.estimate_rows(table, table, result.ci_prob, labels.model_of(result))
+    named = [
+        [f"{labels.described(result, name)}\n{row[0]}", *row[1:]]
+        for name, row in zip(table, rows, strict=True)
+    ]
     return Table([header, *named])
 
 

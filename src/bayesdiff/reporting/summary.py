@@ -9,7 +9,7 @@ def evidence(result: Result) -> list[Block]:
     """The Bayes factor by each route, and which routes are withheld, and why."""
     rows = wording.evidence_rows(result.fit)
     blocks: list[Block] = [Table(rows)] if rows else []
-    if reason := result.withheld.get("bridge"):
+    if result.fit.bayes_factor and (reason := result.withheld.get("bridge")):
         blocks.append(f"Bridge sampling is withheld, as {reason}.")
     return [*blocks, *wording.verdict(result.fit)[::-1]]
 
@@ -24,7 +24,7 @@ def in_brief(result: Result) -> Page:
     blocks = [
         *wording.setting(fit.model),
         *evidence(result),
-        Table(wording.estimate_rows(table, fit.model.printed, result.ci_prob)),
+        Table(wording.estimate_rows(table, fit.model.printed, result.ci_prob, fit.model)),
         wording.classical_sentence(result.classical),
         wording.checks_sentence(fit),
     ]

@@ -5,7 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from bayesdiff.core.errors import require_interval, require_number
+from bayesdiff.core.arrays import Array
+from bayesdiff.core.errors import require_choice, require_interval, require_number
+from bayesdiff.core.hypotheses import size_of_unit
 from bayesdiff.fit.replication import Replicator
 from bayesdiff.models.base import DIFFERENCE
 from bayesdiff.numerics import mcmc
@@ -16,11 +18,11 @@ _NEW_DRAWS, _NEW_VALUES = 4000, 16
 
 @dataclass(frozen=True, repr=False)
 class Decision:
-    """Posterior probabilities and losses, taking larger values to be better.
+    """Posterior probabilities and losses. `rope` and `at_least` are in the data's units.
 
     Attributes:
-        prob_x_beats_y: That mean_diff is above 0.
-        prob_by_at_least: That mean_diff is above `at_least`.
+        prob_x_beats_y: That x's mean is the `better` one.
+        prob_by_at_least: That it is better by more than `at_least`.
         prob_in_rope: That mean_diff lies in `rope`, the region of practical equivalence.
         expected_loss_x: The mean that is given up, on average, by choosing x.
         expected_loss_y: The same for choosing y.
@@ -33,6 +35,7 @@ class Decision:
     labels: tuple[str, str]
     at_least: float | None
     rope: tuple[float, float] | None
+    better: str
     errors: dict[str, float]
     prob_x_beats_y: float
     expected_loss_x: float
@@ -45,8 +48,8 @@ class Decision:
     def rows(self) -> wording.Rows:
         (x, y), (low, high) = self.labels, self.rope or (0, 0)
         names = {
-            "prob_x_beats_y": "Probability that the mean difference is above 0",
-            "prob_by_at_least": f"Probability that it is above {self.at_least or 0:g}",
+            "prob_x_beats_y": f"Probability that the mean of {x} is {self.better}",
+            "prob_by_at_least": f"Probability that it is so by over {self.at_least or 0:g}",
             "prob_in_rope": f"Probability that it is in the ROPE, {low:g} to {high:g}",
             "expected_loss_x": f"Expected loss of choosing {x}",
             "expected_loss_y": f"Expected loss of choosing {y}",
@@ -62,25 +65,47 @@ class Decision:
         return wording.page(wording.aligned(self.rows()))
 
 
-def decide(posterior: Replicator, seed: int, rope: Any, at_least: Any) -> Decision:
+def decide(
+    posterior: Replicator, seed: int, rope: Any, at_least: Any, units: str, better: str
+) -> Decision:
+    require_choice("better", better, ("higher", "lower"))
     model, difference = posterior.model, posterior.quantities[DIFFERENCE]
-    new = posterior.some(_NEW_DRAWS).y_rep([s.spaced(_NEW_VALUES) for s in model.samples], seed)
-    # Every new x of a draw meets every new y.
-    new_x, new_y = new[0][..., None], new[1][..., None, :] if new[1:] else model.reference
+    unit = size_of_unit(units, model.samples, model.baseline)
+    gain = difference if better == "higher" else -difference
     terms: dict[str, Any] = {
-        "prob_x_beats_y": difference > 0,
-        "expected_loss_x": np.maximum(-difference, 0),
-        "expected_loss_y": np.maximum(difference, 0),
-        "prob_new_x_exceeds_y": (new_x > new_y).mean(axis=(2, 3)),
-        "prob_new_tie": (new_x == new_y).mean(axis=(2, 3)),
+        "prob_x_beats_y": gain > 0,
+        "expected_loss_x": np.maximum(-gain, 0),
+        "expected_loss_y": np.maximum(gain, 0),
     }
+    terms["prob_new_x_exceeds_y"], terms["prob_new_tie"] = _new_values(posterior, seed)
     if at_least is not None:
-        at_least = require_number("at_least", at_least)
-        terms["prob_by_at_least"] = difference > at_least
+        at_least = unit * require_number("at_least", at_least)
+        terms["prob_by_at_least"] = gain > at_least
     if rope is not None:
-        rope = require_interval("rope", rope)
-        terms["prob_in_rope"] = (rope[0] < difference) & (difference < rope[1])
+        low, high = rope = tuple(unit * end for end in require_interval("rope", rope))
+        terms["prob_in_rope"] = (low < difference) & (difference < high)
     errors = {name: mcmc.mean_error(values) for name, values in terms.items()}
     means = {name: float(values.mean()) for name, values in terms.items()}
     x, y, *_ = [*(group.label for group in model.pairs or model.samples), f"{model.reference:g}"]
-    return Decision(model.contrast, (x, y), at_least, rope, errors, **means)
+    return Decision(model.contrast, (x, y), at_least, rope, better, errors, **means)
+
+
+def _new_values(posterior: Replicator, seed: int) -> tuple[Array, Array]:
+    """By draw, the chances that a new x exceeds a new y, and that they are equal."""
+    model = posterior.model
+    # A normal model of other shapes is right about means only, so the data speak for themselves.
+    if model.holds_for_mean_only:
+        x, *other = model.samples
+        values, counts = other[0].distinct if other else ([model.reference], [1])
+        shares = np.cumsum([0, *counts]) / np.sum(counts)
+        below, up_to = (
+            np.average(
+                shares[np.searchsorted(values, x.distinct.values, side)], 0, x.distinct.weights
+            )
+            for side in ("left", "right")
+        )
+        return np.full((1, 1), below), np.full((1, 1), up_to - below)
+    new = posterior.some(_NEW_DRAWS).y_rep([s.spaced(_NEW_VALUES) for s in model.samples], seed)
+    # Every new x of a draw meets every new y.
+    new_x, new_y = new[0][..., None], new[1][..., None, :] if new[1:] else model.reference
+    return (new_x > new_y).mean(axis=(2, 3)), (new_x == new_y).mean(axis=(2, 3))

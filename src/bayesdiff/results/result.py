@@ -6,23 +6,31 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from bayesdiff.core.arrays import Draws
 from bayesdiff.core.classical import Classical
 from bayesdiff.core.errors import EvidenceError, require_whole
 from bayesdiff.core.evidence import BayesFactor, MarginalLikelihood
 from bayesdiff.fit.checks import Convergence
 from bayesdiff.fit.model_fit import Fit
+from bayesdiff.models.base import DIFFERENCE
+from bayesdiff.models.two_group import TwoGroupModel
+from bayesdiff.numerics import mcmc
 from bayesdiff.results import wording
 from bayesdiff.results.arviz_data import to_arviz
 from bayesdiff.results.cross_validation import Loo, cross_validate
 from bayesdiff.results.decisions import Decision, decide
 from bayesdiff.results.export import export
-from bayesdiff.results.summaries import Posterior, json_ready
+from bayesdiff.results.summaries import Drawn, Posterior, json_ready
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Result(Posterior):
-    """The evidence, the posterior under H1, and the checks on both. Immutable and picklable.
+    """The evidence, the estimates, and the checks on both. Immutable and picklable.
+
+    Estimates and decisions are unrestricted: `alternative` and `null` shape only the Bayes factor
+    and `given_h1`.
 
     Attributes:
         ci_prob: The probability of the intervals that it prints.
@@ -54,6 +62,22 @@ class Result(Posterior):
             raise EvidenceError(f"The Bayes factor is withheld, as {self.withheld['bridge']}.")
         return self.fit.bayes_factor
 
+    @cached_property
+    def given_h1(self) -> Posterior:
+        """The posterior under the H1 that was tested. For `two_groups` it has only the effect."""
+        fit, model = self.fit, self.fit.model
+        if test := fit.effect_test:
+            effects = test.draws(fit.posterior.quantities[model.effect].shape, self.seed)
+            return Drawn(
+                {DIFFERENCE: test.model.difference_at(effects), model.effect: effects}, self.ci_prob
+            )
+        if isinstance(model, TwoGroupModel) and not model.tests_own_priors:
+            raise EvidenceError(f"H1's posterior is withheld, as {self.withheld['bridge']}.")
+        if fit.alternative is fit.unrestricted:
+            return self
+        run = fit.alternative.posterior(self.seed)
+        return Drawn(model.reported(run.draws), self.ci_prob, run.convergence)
+
     @property
     def cross_checks(self) -> dict[str, BayesFactor]:
         """The Bayes factor by each route that applies and can be trusted."""
@@ -66,7 +90,11 @@ class Result(Posterior):
 
     @property
     def marginal_likelihood(self) -> MarginalLikelihood:
-        """That of H1, in the data's own units. Raises EvidenceError if it failed its checks."""
+        """That of H1, or for `two_groups` of the family's own priors, in the data's own units.
+
+        Raises:
+            EvidenceError: If it failed its checks.
+        """
         if self.fit.marginal is None:
             raise EvidenceError(
                 f"The marginal likelihood is withheld, as {self.withheld['bridge']}."
@@ -88,7 +116,7 @@ class Result(Posterior):
         """What to know when reading the numbers, such as why the family was chosen."""
         notes = self.fit.model.notes()
         for name in self._without_moments():
-            notes.append(f"{name} has no mean or SD, as its divisor may be 0.")
+            notes.append(f"{name} has no mean or SD, as its divisor may be near 0.")
         if self.omitted:
             unit = "pair" if self.fit.model.pairs else "row"
             plural = "s" * (self.omitted > 1)
@@ -129,9 +157,14 @@ class Result(Posterior):
         return self.fit.posterior.quantities
 
     def _without_moments(self) -> list[str]:
-        divisors = {name: q.divisor for name, q in self.fit.model.quantities.items() if q.divisor}
+        """Ratios whose divisor changes sign, or whose tail is too heavy for a variance."""
         draws = self._quantities
-        return [name for name, by in divisors.items() if draws[by].min() < 0 < draws[by].max()]
+        return [
+            name
+            for name, quantity in self.fit.model.quantities.items()
+            if quantity.divisor
+            and (np.ptp(np.sign(draws[quantity.divisor])) or mcmc.lacks_variance(draws[name]))
+        ]
 
     def loo(self, criterion: str = "loo") -> Loo:
         """PSIS-LOO, or WAIC with `criterion="waic"`, over all observations."""
@@ -140,15 +173,22 @@ class Result(Posterior):
         return self._criteria[criterion]
 
     def decide(
-        self, *, rope: tuple[float, float] | None = None, at_least: float | None = None
+        self,
+        *,
+        rope: tuple[float, float] | None = None,
+        at_least: float | None = None,
+        units: str = "data",
+        better: str = "higher",
     ) -> Decision:
-        """The chance that x beats y, and the expected loss of choosing either, under H1.
+        """The chance that x beats y, and the expected loss of choosing either.
 
         Args:
-            rope: A region of practical equivalence for mean_diff, in the data's units.
-            at_least: The smallest difference that would matter.
+            rope: A region of practical equivalence for mean_diff.
+            at_least: The smallest improvement that would matter.
+            units: Of those two: "data", "sd", or "relative" for a share of the size of y's mean.
+            better: "higher" or "lower" values.
         """
-        return decide(self.fit.posterior, self.seed, rope, at_least)
+        return decide(self.fit.posterior, self.seed, rope, at_least, units, better)
 
     def to_arviz(self, *, pointwise: bool | None = None, thin: int = 1) -> Any:
         """The fit as the installed ArviZ takes it. Its variable `obs` holds x and then y.
@@ -191,7 +231,9 @@ class Result(Posterior):
             [wording.headline(fit, table, self.ci_prob)],
             wording.setting(fit.model),
             wording.aligned(wording.evidence_rows(fit)) + wording.verdict(fit),
-            wording.aligned(wording.estimate_rows(table, fit.model.printed, self.ci_prob)),
+            wording.aligned(
+                wording.estimate_rows(table, fit.model.printed, self.ci_prob, fit.model)
+            ),
             [
                 wording.classical_sentence(self.classical),
                 wording.checks_sentence(fit),

@@ -3,6 +3,8 @@
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -69,10 +71,10 @@ class Posterior(ABC):
     def table(self, ci_prob: float | None = None) -> Table:
         """`summary` as a dict of rows."""
         ci_prob = self.ci_prob if ci_prob is None else require_probability("ci_prob", ci_prob)
-        checks, table = self.convergence, {}
+        checks, table, heavy = self.convergence, {}, self._without_moments()
         for index, (name, values) in enumerate(self._quantities.items()):
             mean, sd = values.mean(), values.std(ddof=1)
-            if name in self._without_moments():
+            if name in heavy:
                 mean = sd = math.nan
             row = {"mean": mean, "sd": sd, "median": np.median(values)}
             row["hdi_low"], row["hdi_high"] = mcmc.hdi(values, ci_prob)
@@ -93,6 +95,26 @@ class Posterior(ABC):
 
         frame = pd.DataFrame.from_dict(self.table(ci_prob), orient="index")
         return frame.rename_axis("quantity")
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Drawn(Posterior):
+    """A posterior that is only its draws."""
+
+    by_name: Draws
+    ci_prob: float
+    checks: Convergence | None = None
+
+    @property
+    def _quantities(self) -> Draws:
+        return self.by_name
+
+    @cached_property
+    def convergence(self) -> Convergence:
+        return self.checks or Convergence.of(self.by_name, {})
+
+    def __repr__(self) -> str:
+        return self.summary().iloc[:, :5].to_string(float_format="{:.4g}".format)
 
 
 def json_ready(value: Any) -> Any:

@@ -36,35 +36,81 @@ def _spread(row: Mapping[str, float]) -> float:
     return (row["hdi_high"] - row["hdi_low"]) / 4
 
 
-def estimate_sentence(contrast: str, table: Table, ci_prob: float) -> str:
-    row = table[DIFFERENCE]
-    mean, low, high = (number(row[key], _spread(row)) for key in ("mean", "hdi_low", "hdi_high"))
-    return f"The mean of {contrast} is {mean} ({100 * ci_prob:g}% HDI {low} to {high})"
-
-
-def evidence_sentence(words: Words, factor: BayesFactor) -> str:
-    for_h1 = factor.log_bf10 >= 0
-    winner, loser = (words.h1, words.h0) if for_h1 else (words.h0, words.h1)
-    claim = f"for {winner} over {loser}"
-    if words.is_any_difference:
-        claim = "for a difference" if for_h1 else "against a difference"
-    odds = format_from_log(abs(factor.log_bf10))
-    return (
-        f"The data are {factor.grade} evidence {claim} ({'BF10' if for_h1 else 'BF01'} = {odds})."
+def _interval(row: Mapping[str, float], ci_prob: float, factor: float = 1) -> str:
+    low, high = (
+        number(factor * row[end], factor * _spread(row)) for end in ("hdi_low", "hdi_high")
     )
+    return f"{100 * ci_prob:g}% HDI {low} to {high}"
+
+
+def estimate_sentence(model: Model, words: Words, table: Table, ci_prob: float) -> str:
+    row = table[DIFFERENCE]
+    if not model.is_rate:
+        centre = number(row["mean"], _spread(row))
+        return f"The {words.centre} of {model.contrast} is {centre} ({_interval(row, ci_prob)})"
+    x, y = model.samples
+    rates = " → ".join(f"{number(100 * s.mean, 100 * max(x.mean, y.mean))}%" for s in (y, x))
+    lift = (
+        f", a {'lift' if x.mean >= y.mean else 'drop'} of {abs(x.mean / y.mean - 1):.1%}"
+        if y.mean
+        else ""
+    )
+    return (
+        f"From {y.label} to {x.label} the rate went {rates}{lift}; the estimated difference is "
+        f"{number(100 * row['mean'], 100 * _spread(row))} points ({_interval(row, ci_prob, 100)})"
+    )
+
+
+def factor_name(words: Words, *, for_h1: bool = True) -> str:
+    return f"BF{words.subscript}0" if for_h1 else f"BF0{words.subscript}"
+
+
+def _odds(words: Words, factor: BayesFactor) -> str:
+    name = factor_name(words, for_h1=factor.log_bf10 >= 0)
+    return f"{name} = {format_from_log(abs(factor.log_bf10))}"
+
+
+def _is_at_odds(factor: BayesFactor | None, table: Table) -> bool:
+    """Whether the verdict is for H0 while the interval excludes 0."""
+    row = table[DIFFERENCE]
+    return factor is not None and factor.log_bf10 < 0 and not row["hdi_low"] <= 0 <= row["hdi_high"]
+
+
+def test_headline(
+    model: Model, words: Words, factor: BayesFactor | None, table: Table, ci_prob: float
+) -> str:
+    estimate = estimate_sentence(model, words, table, ci_prob)
+    alone, end, h1 = model.classical, ".", words.h1
+    if words.is_informed and alone:
+        value, error = (
+            number(v, alone.standard_error) for v in (alone.difference, alone.standard_error)
+        )
+        end = f". That rests on the prior: the data alone give {value} (standard error {error})."
+        h1 = "the informed H1"
+    if factor is None:
+        return f"The Bayes factor is withheld. {estimate}{end}"
+    for_h1 = factor.log_bf10 >= 0
+    claim = f"for {h1} over {words.h0}" if for_h1 else f"for {words.h0} over {h1}"
+    if words.is_any_difference and not words.is_informed:
+        claim = "for a difference" if for_h1 else "against a difference"
+    evidence = f"The data are {factor.grade} evidence {claim} ({_odds(words, factor)})"
+    if _is_at_odds(factor, table):
+        return f"{evidence}, but {estimate[0].lower()}{estimate[1:]}, which excludes 0{end}"
+    return f"{evidence}. {estimate}{end}"
 
 
 def headline(fit: Fit, table: Table, ci_prob: float) -> str:
     """The conclusion. A test leads with its Bayes factor, and an estimate with its difference."""
-    model = fit.model
-    estimate = estimate_sentence(model.contrast, table, ci_prob)
+    model, words, factor = fit.model, fit.model.words, fit.bayes_factor
     if model.leads_with_evidence:
-        if fit.bayes_factor is None:
-            return f"The Bayes factor is withheld. {estimate} under H1."
-        return f"{evidence_sentence(model.words, fit.bayes_factor)} {estimate} under H1."
+        return test_headline(model, words, factor, table, ci_prob)
     above = (fit.posterior.quantities[DIFFERENCE] > 0).mean()
     side, share = ("above", above) if above >= 0.5 else ("below", 1 - above)
-    return f"{estimate}, and is {side} 0 with probability {percent(share)}."
+    sentence = estimate_sentence(model, words, table, ci_prob)
+    sentence += f", and is {side} 0 with probability {percent(share)}"
+    if factor and _is_at_odds(factor, table):
+        sentence += f", although the Bayes factor favours {words.h0} ({_odds(words, factor)})"
+    return f"{sentence}."
 
 
 def setting(model: Model) -> list[str]:
@@ -84,7 +130,8 @@ def factor_cells(factor: BayesFactor) -> list[str]:
 
 def evidence_rows(fit: Fit) -> Rows:
     rows = [[ROUTE_NAMES[name], *factor_cells(factor)] for name, factor in fit.routes.items()]
-    return [["Bayes factor", "BF10", "log BF10", "error"], *rows] if rows else []
+    name = factor_name(fit.model.words)
+    return [["Bayes factor", name, f"log {name}", "error"], *rows] if rows else []
 
 
 def verdict(fit: Fit) -> list[str]:
@@ -95,22 +142,31 @@ def verdict(fit: Fit) -> list[str]:
         chance = factor.probability()
         stated = f"= {chance:.4g}" if chance < 0.9999 else "> 0.9999"
         lines.append(f"That is {factor.label}: P(H1 | data) {stated} from even prior odds.")
-    elif fit.null is None and fit.marginal:
+    elif fit.null:
+        lines.append(f"The Bayes factor is withheld, as {fit.withheld['bridge']}.")
+    elif fit.marginal:
         lines.append(f"This model has no null; its {fit.marginal}.")
     return lines
 
 
-def estimate_rows(table: Table, names: Iterable[str], ci_prob: float) -> Rows:
+def estimate_rows(
+    table: Table, names: Iterable[str], ci_prob: float, model: Model | None = None
+) -> Rows:
+    """A ratio shows its median, as its mean is at the mercy of the divisor's tail."""
+    ratios = [name for name, each in model.quantities.items() if each.divisor] if model else []
     rows = [["", "mean", "sd", f"{100 * ci_prob:g}% HDI", "MCSE"]]
     for name in filter(table.__contains__, names):
         row = table[name]
-        cells = [number(row[key], _spread(row)) for key in ("mean", "sd", "hdi_low", "hdi_high")]
+        centre, name = ("median", f"{name} (median)") if name in ratios else ("mean", name)
+        cells = [number(row[key], _spread(row)) for key in (centre, "sd", "hdi_low", "hdi_high")]
         error = f"{row['mcse_mean']:.2g}" if math.isfinite(row["mcse_mean"]) else "–"
         rows.append([name, *cells[:2], " to ".join(cells[2:]), error])
     return rows
 
 
 def classical_sentence(test: Classical) -> str:
+    if not test.standard_error:
+        return "There is no t-test to compare with, as both groups are constant."
     low, high = (number(end, test.standard_error) for end in test.ci)
     p = f"= {test.p:.2g}" if test.p > 1e-300 else "< 1e-300"
     df = f"{test.df:.1f}".removesuffix(".0")

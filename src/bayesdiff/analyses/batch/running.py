@@ -14,7 +14,7 @@ from bayesdiff.analyses.averaging import Averaged, ttest_averaged
 from bayesdiff.analyses.batch.dispatch import Task, cores, outcomes
 from bayesdiff.api.groups import two_groups
 from bayesdiff.api.options import FitOptions
-from bayesdiff.api.ttests import ttest_independent, ttest_paired
+from bayesdiff.api.ttests import to_delta, ttest_independent, ttest_paired
 from bayesdiff.core.errors import (
     InputError,
     require_choice,
@@ -29,7 +29,7 @@ from bayesdiff.core.inputs import two_samples
 from bayesdiff.core.progress import track
 from bayesdiff.engines import settle
 from bayesdiff.models.base import DIFFERENCE, Part
-from bayesdiff.models.choice import two_group_model
+from bayesdiff.models.choice import two_group_model, with_hypotheses
 from bayesdiff.models.independent import Independent
 from bayesdiff.numerics.multiplicity import adjusted_probabilities
 
@@ -177,11 +177,15 @@ def _check_model_options(test: str, options: dict[str, Any]) -> None:
     floor = 0 if given.get("lower") is None else max(require_number("lower", given["lower"]), 0)
     x, y = floor + (floor + 1) * np.array([[1, 2, 4], [2, 3, 5]])
     pair = two_samples(x, y, given["nan_policy"])
+    if given.get("family") == "binomial":
+        pair = two_samples([0, 1], [0, 1], given["nan_policy"])
+    prior, alternative, null, units = (given[k] for k in ("prior", "alternative", "null", "units"))
     if test == "two_groups":
         names = ("family", "expected_diff", "lower", "priors")
-        two_group_model(pair, *(given[name] for name in names)).settings(Part(None))
+        model = two_group_model(pair, *(given[name] for name in names))
+        with_hypotheses(model, prior, alternative, null, units).settings(Part(None))
     else:
-        tested = Hypotheses.of(given["prior"], given["alternative"], given["null"])
+        tested = Hypotheses.of(prior, alternative, null, to_delta(units, pair, 1))
         equal_var = require_flag("equal_var", given.get("equal_var", False))
         Independent(pair, given.get("family", "normal"), tested, given["sigma_prior"], equal_var)
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from bayesdiff.analyses.design.study import Chances, Effect, Plan, chances
-from bayesdiff.api.ttests import DEFAULT_PRIOR, Null
+from bayesdiff.api.ttests import Null
 from bayesdiff.core.arrays import Array
 from bayesdiff.core.errors import (
     InputError,
@@ -18,7 +18,7 @@ from bayesdiff.core.errors import (
     require_whole,
     seed_from,
 )
-from bayesdiff.core.hypotheses import Hypotheses
+from bayesdiff.core.hypotheses import DEFAULT_PRIOR, Hypotheses
 from bayesdiff.core.priors import EffectPrior
 from bayesdiff.core.progress import track
 from bayesdiff.results import wording

@@ -1,0 +1,134 @@
+"""What the data's shape allows a model to claim."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from scipy import special
+
+from bayesdiff.core.samples import Sample
+
+_ONE_IN_100 = 2.6  # standard errors; each test of skew is two-sided at this level
+_HUBER = 1.345  # MADs; clipping here is 95% efficient on normal data
+_STRAY_MADS = 4
+_MOST_NAMED = 5
+_MOST_LENT = 60  # degrees of freedom: spreads that the small sample does show to differ, may
+
+
+def is_binary(samples: Sequence[Sample]) -> bool:
+    return all(np.isin(sample.distinct.values, (0, 1)).all() for sample in samples)
+
+
+def is_counts(samples: Sequence[Sample]) -> bool:
+    return all(s.distinct.values[0] >= 0 and not np.any(s.distinct.values % 1) for s in samples)
+
+
+def why_location_is_not_mean(samples: Sequence[Sample]) -> str | None:
+    """A Student-t location is the mean only of a symmetric population, whose strays balance."""
+    strays, gaps = np.zeros(2), []
+    for sample in samples:
+        values, counts = sample.distinct
+        if sample.mad == 0 or few_values(sample) or _has_spike(sample):
+            return f"{sample.label} is heavily tied"
+        low, middle, high = sample.quantile([0.1, 0.5, 0.9])
+        lean = abs(low + high - 2 * middle) / (high - low)
+        gap, gap_error, error = _mean_from_centre(sample)
+        # Hausman's test sees skew that deciles miss, once there are values enough for its error.
+        drifts = sample.n >= 100 and abs(gap) > _ONE_IN_100 * gap_error
+        if lean > _ONE_IN_100 / math.sqrt(sample.n) or drifts or _hemmed_by_zero(sample):
+            return f"{sample.label} is skewed"
+        z = (values - sample.median) / sample.mad
+        own = np.array([counts[z < -_STRAY_MADS].sum(), counts[z > _STRAY_MADS].sum()])
+        if _lopsided(own):
+            return f"{sample.label} has lopsided outliers"
+        if abs(gap) > 2 * error:
+            return f"outliers pull the mean of {sample.label} away from its centre"
+        strays += own
+        gaps.append((gap, error))
+    (gap_x, error_x), (gap_y, error_y), *_ = *gaps, (0, 0)
+    if abs(gap_x - gap_y) > 2 * math.hypot(error_x, error_y):
+        return "outliers pull the difference in means away from that of the centres"
+    return "the groups have lopsided outliers" if _lopsided(strays) else None
+
+
+def few_values(sample: Sample) -> bool:
+    """As with counts. Rounded measurements repeat too in the end, so rows past 500 are ignored."""
+    return len(sample.distinct.values) < 0.1 * min(sample.n, 500)
+
+
+def _hemmed_by_zero(sample: Sample) -> bool:
+    """Whether values that are never negative often pass twice their median, which has no mirror."""
+    values, counts = sample.distinct
+    return values[0] >= 0 and counts[values > 2 * sample.median].sum() >= max(3, 0.1 * sample.n)
+
+
+def _has_spike(sample: Sample) -> bool:
+    """Whether one value is far commoner than its neighbours, as a default or a floor would be."""
+    second, first = np.partition(sample.distinct.weights, -2)[-2:]
+    return first > max(0.3 * sample.n, 3 * second, 10)
+
+
+def _lopsided(below_and_above: Any) -> bool:
+    """A two-sided sign test at the 5% level."""
+    fewer, more = sorted(below_and_above)
+    return more > 0 and 2 * special.betainc(more, fewer + 1, 0.5) < 0.05
+
+
+def _mean_from_centre(sample: Sample) -> tuple[float, float, float]:
+    """The mean less Huber's location, the standard error of that gap, and that of the location."""
+    values, counts = sample.distinct
+    z = (values - sample.median) / sample.mad
+    influence = z.clip(-_HUBER, _HUBER) / np.average(np.abs(z) < _HUBER, weights=counts)
+    gap = np.average(z - influence, weights=counts)
+    squares = np.average([(z - influence - gap) ** 2, influence**2], axis=1, weights=counts)
+    gap_error, error = sample.mad * np.sqrt(squares / sample.n)
+    return sample.mad * gap, gap_error, error
+
+
+def borrowed_sd(sample: Sample, other: Sample) -> float:
+    """The least SD to allow a skewed sample beside a larger one; 0 if it needs no such floor.
+
+    A small sample that misses the rare large values has both too low a mean and too low an SD. So
+    its variance is averaged with the other's, each by how many degrees of freedom the tails leave.
+    """
+    if sample.is_constant:
+        return 0.0 if other.is_constant else other.sd
+    values, counts = other.distinct
+    kurtosis = (
+        np.average(((values - other.mean) / other.sd) ** 4, weights=counts) if other.sd else 1
+    )
+    own = 2 * sample.n / max(kurtosis - 1, 2)
+    lent = min(own * (other.n / sample.n - 1), _MOST_LENT)
+    if lent <= 0 or other.sd <= sample.sd:
+        return 0.0
+    return math.sqrt((own * sample.sd**2 + lent * other.sd**2) / (own + lent))
+
+
+def influential(samples: Sequence[Sample], reference: float) -> str | None:
+    """Words for a few far values that move the difference in means by a standard error or more."""
+    kept, named = [], []
+    for sample in samples:
+        values, counts = sample.distinct
+        ends = np.unique(np.r_[:_MOST_NAMED, -_MOST_NAMED:0] % len(values))
+        furthest = ends[np.argsort(-np.abs(values[ends] - sample.median))]
+        rest = sample
+        for count in range(min(_MOST_NAMED, len(values) - 4), 0, -1):
+            far = furthest[:count]
+            if counts[far].sum() > min(_MOST_NAMED, max(sample.n // 10, 1)):
+                continue
+            others = Sample(sample.label, np.delete(values, far), np.delete(counts, far))
+            if abs(values[far[-1]] - others.mean) > 5 * others.sd:
+                listed = ", ".join(f"{v:g}" for v in values[far].repeat(counts[far].astype(int)))
+                rest = others
+                named.append(f"{listed} in {sample.label}")
+                break
+        kept.append(rest)
+    whole, without = (g[0].mean - (g[1].mean if g[1:] else reference) for g in (samples, kept))
+    error = math.hypot(*(rest.sd / math.sqrt(rest.n) for rest in kept))
+    if not named or abs(whole - without) < error:
+        return None
+    return (
+        f"A few values move the estimate: {'; '.join(named)}. The difference in means is "
+        f"{whole:.3g} with them, and {without:.3g} (standard error {error:.2g}) without."
+    )

@@ -1,0 +1,123 @@
+"""The likelihood of an effect, with all else integrated out, from draws and its value at 0.
+
+Draws show the curve where they are many. They cannot show a prior's spike at 0, or a null that lies
+far out, but the Bayes factor gives the curve's height there. Between the two it is taken to fall as
+a Student-t does. The error has both the draws' noise and how much that shape matters.
+"""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import special
+
+from bayesdiff.core.arrays import Array, Numbers
+from bayesdiff.numerics.quadrature import Integral
+
+_BLOCKS = 8
+_TAIL = 0.006  # the share of draws on each side that are too few to show the curve
+_KNOTS, _BANDWIDTH = 81, 0.16  # in normal scores
+_NEAR = 0.3  # in spreads
+_LOOKS_NORMAL = 15  # degrees of freedom
+_DFS = np.geomspace(1, 1e7, 200)
+_STEPS = np.sinh(np.linspace(0, 22, 500)) / 50
+
+
+def _t_shape(z: Numbers, df: Numbers) -> Array:
+    return -(df + 1) / 2 * np.log1p(np.square(z) / df)
+
+
+@dataclass(frozen=True, eq=False)
+class EffectCurve:
+    """`heights` has a row for all the draws, and one for each block of them."""
+
+    centre: float
+    spread: float
+    df: float
+    least_df: float
+    knots: Array
+    heights: Array
+    log_at_zero: float
+
+    @classmethod
+    def of(
+        cls, draws: Array, log_weights: Array, log_at_zero: float, size: float = 0
+    ) -> "EffectCurve":
+        """The weights and the height at 0 take the draws' own prior out of their density.
+
+        A likelihood of `size` informative values is skewed by about 1 / sqrt(size), which limits
+        how far from normal its tails can be where the draws look normal.
+        """
+        draws, weights = draws.ravel(), np.exp(log_weights.ravel() - log_weights.max())
+        first, low, centre, high, last = np.quantile(draws, [_TAIL, 0.16, 0.5, 0.84, 1 - _TAIL])
+        reach = special.stdtrit(_DFS, 1 - _TAIL) / special.stdtrit(_DFS, 0.84)
+        df = float(_DFS[np.abs(reach - (last - first) / (high - low)).argmin()])
+        least_df = 5 * math.sqrt(size) if df > _LOOKS_NORMAL else 0
+        df = max(df, least_df)
+        spread = (high - low) / 2 / special.stdtrit(df, 0.84)
+
+        # On the draws' own normal scores, a kernel narrows where they crowd. It smooths only
+        # their ratio to a Student-t density, which is nearly flat, and so has little bias.
+        order = np.argsort(draws)
+        scores = special.ndtri((np.arange(len(draws)) + 0.5) / len(draws))
+        at = np.linspace(-1, 1, _KNOTS) * special.ndtri(1 - _TAIL)
+        knots = np.interp(at, scores, draws[order])
+        cells = np.linspace(scores[0], scores[-1], 241)
+        edges = np.interp(cells, scores, draws[order])
+        expected = -np.diff(special.stdtr(df, -(edges - centre) / spread))
+        kernel = np.exp(-0.5 * ((at[:, None] - (cells[1:] + cells[:-1]) / 2) / _BANDWIDTH) ** 2)
+        blocks = zip(*(np.array_split(v, _BLOCKS) for v in (draws, weights)), strict=True)
+        seen = np.array([np.histogram(d, edges, weights=w)[0] / len(d) for d, w in blocks])
+        ratios = np.vstack([seen.mean(axis=0), seen]) @ kernel.T / (kernel @ expected)
+        log_constant = special.betaln(df / 2, 0.5) + math.log(math.sqrt(df) * spread)
+        heights = np.log(np.maximum(ratios, ratios[0] / 20 + 1e-300)) - log_constant
+        return cls(centre, spread, df, least_df, knots, heights + log_weights.max(), log_at_zero)
+
+    def log_values(self, effects: Array) -> Array:
+        """Rows: the estimate; one from each block; and one with a tail of another shape."""
+        z, z_null = (effects - self.centre) / self.spread, -self.centre / self.spread
+        both, z_both = np.append(effects, 0.0), np.append(z, z_null)
+        rows = np.array([np.interp(both, self.knots, row) for row in self.heights])
+        rows = np.vstack([rows, rows[0]]) + _t_shape(z_both, self.df)
+        z_end = (np.clip(both, self.knots[0], self.knots[-1]) - self.centre) / self.spread
+        tail_dfs = np.full(len(both), self.df)
+        if abs(z_null - z_end[-1]) < _NEAR:  # a null by the draws corrects only its neighbours
+            pull = np.exp(-0.5 * ((z_both - z_null) / _NEAR) ** 2)
+        else:
+            start = rows[0, -1] - _t_shape(z_null, self.df) + _t_shape(z_end[-1], self.df)
+            falls = _t_shape(z_null, _DFS) - _t_shape(z_end[-1], _DFS)
+            is_beyond = (z_both - z_end) * z_null > 0
+            tail_dfs[is_beyond] = np.interp(start - self.log_at_zero, -falls, _DFS)
+            pull = is_beyond * np.log1p((z_both**2 - z_end**2) / tail_dfs)
+            pull = np.minimum(pull / pull[-1], 2)  # uncapped, noise would outgrow the tail
+        for which, dfs in (
+            (slice(-1), tail_dfs),
+            (-1, np.minimum(tail_dfs, max(2 * z_null**2 + 20, self.least_df)) / 2),
+        ):
+            rows[which] += _t_shape(z_both, dfs) - _t_shape(z_end, dfs)
+            rows[which] -= _t_shape(z_both, self.df) - _t_shape(z_end, self.df)
+        return (rows + (self.log_at_zero - rows[:, -1:]) * pull)[:, :-1]
+
+    def grid(self, region: tuple[float, float], marks: Sequence[tuple[float, float]]) -> Array:
+        """Points within the region, close together near its ends and each (place, width)."""
+        finest = min(self.spread, *(width for _, width in marks))
+        ends = [(end, finest / 20) for end in region if math.isfinite(end)]
+        around = [*marks, *ends, (self.centre, self.spread)]
+        points = np.concatenate([at + side * w * _STEPS for at, w in around for side in (-1, 1)])
+        return np.unique(points.clip(*region))
+
+    def integral(self, log_prior: Callable[[Array], Array], grids: Sequence[Array]) -> Integral:
+        """The log of the curve's mean under the prior, cut to the grids' regions."""
+        effects = np.concatenate(grids)
+        terms = log_prior(effects) + np.concatenate(list(map(log_widths, grids)))
+        whole, *blocks, other = special.logsumexp(terms + self.log_values(effects), axis=1)
+        noise = np.std(blocks, ddof=1) / math.sqrt(_BLOCKS)
+        return Integral(whole - special.logsumexp(terms), math.hypot(noise, (whole - other) / 2))
+
+
+def log_widths(grid: Array) -> Array:
+    """The trapezoid rule's weights."""
+    return np.log(
+        np.diff(np.concatenate([grid[:1], (grid[1:] + grid[:-1]) / 2, grid[-1:]])) + 1e-300
+    )
