@@ -161,7 +161,9 @@ def negative_binomial(x: ArrayLike, y: ArrayLike, *, effect: bool = True) -> pm.
         log_ratio = pm.StudentT("log_ratio", nu=3, mu=0, sigma=1) if effect else 0.0
         mu = pm.Deterministic("mu", level * pt.exp(log_ratio * halves), dims="group")
         pm.Deterministic("mean_diff", mu[0] - mu[1])
-        cv = pm.LogNormal("cv_level", np.log(0.7), 1.5) * pm.LogNormal("cv_ratio", 0, 1) ** halves
+        # PyTensor would take the log of a plain 1.5 in single precision.
+        cv_level = pm.LogNormal("cv_level", np.log(0.7), np.float64(1.5))
+        cv = cv_level * pm.LogNormal("cv_ratio", 0, 1) ** halves
         pm.NegativeBinomial("obs", mu=mu[group], alpha=cv[group] ** -2, observed=values)
     return model
 
