@@ -15,7 +15,7 @@ from bayesdiff.core.priors import Exponential, Normal, Uniform
 from bayesdiff.core.samples import Sample
 from bayesdiff.models.base import DIFFERENCE, Part, Quantity, Words, for_each_group
 from bayesdiff.models.location_scale import LocationScaleModel
-from bayesdiff.models.shape import borrowed_sd
+from bayesdiff.models.shape import least_sd
 from bayesdiff.models.two_group import COMPARISONS, TwoGroupModel
 
 _OF_MEANS = (DIFFERENCE, "relative_mean_diff", "mu_x", "mu_y")
@@ -41,7 +41,7 @@ class Best(TwoGroupModel, LocationScaleModel):
 
     def __post_init__(self) -> None:
         for sample in self.samples:
-            if not self._borrowed(sample):
+            if not self._least_sd(sample):
                 sample.require_spread(self.name_of(sample))
         if self.expected_diff is not None and {"mu", "mu_x"} & set(self.chosen):
             raise InputError("expected_diff and priors both set the prior on mu_x; give one.")
@@ -54,9 +54,9 @@ class Best(TwoGroupModel, LocationScaleModel):
             if self.priors[name].low < 0:
                 raise InputError(f"priors has {self.priors[name]} for {name}; start it from 0.")
 
-    def _borrowed(self, sample: Sample) -> float:
+    def _least_sd(self, sample: Sample) -> float:
         other = self.samples[sample is self.samples[0]]
-        return borrowed_sd(sample, other) if self.for_mean_only else 0.0
+        return least_sd(sample, other) if self.for_mean_only else 0.0
 
     def typical_samples(self) -> tuple[Sample, ...]:
         return tuple(map(_clipped, self.samples)) if self.robust else self.samples
@@ -76,8 +76,8 @@ class Best(TwoGroupModel, LocationScaleModel):
         defaults = {
             "mu_x": Normal(level + (self.expected_diff or 0), spread),
             "mu_y": Normal(level, spread),
-            "sigma_x": Uniform(max(floor, self._borrowed(self.samples[0])), 10 * spread),
-            "sigma_y": Uniform(max(floor, self._borrowed(self.samples[1])), 10 * spread),
+            "sigma_x": Uniform(max(floor, self._least_sd(self.samples[0])), 10 * spread),
+            "sigma_y": Uniform(max(floor, self._least_sd(self.samples[1])), 10 * spread),
         }
         return self._with_chosen(defaults | ({"nu": Exponential(1 / 29)} if self.robust else {}))
 

@@ -30,7 +30,6 @@ _MODELS: dict[str, type[TwoGroupModel]] = {
 FAMILIES = ("auto", *_MODELS)
 # A gamma's standard error over Welch's. These would give 95% intervals 93% and 97.6% coverage.
 _FAIR_ERROR_RATIO = (0.93, 1.15)
-_FEWEST_FOR_A_SHAPE = 100  # positive values; beside a far larger arm, fewer can miss the long tail
 _SPARSE_COUNT = 1.0  # below this mean, counts are mostly zeros, and far from normal
 _Pair = tuple[Sample, Sample]
 
@@ -105,11 +104,12 @@ def _choose(samples: _Pair, location_scale_only: bool) -> tuple[str, str]:
         )
     family = "hurdle_gamma" if any(sample.values.min() == 0 for sample in samples) else "gamma"
     ratio, (fewer, more) = _gamma_error_ratio(samples, family), sorted(samples, key=positives)
-    is_outweighed = more.n > 3 * fewer.n and positives(fewer) < _FEWEST_FOR_A_SHAPE
+    is_outweighed = more.n > 3 * fewer.n and positives(fewer) < shape.FEWEST_FOR_A_SHAPE
     fits = (
         _FAIR_ERROR_RATIO[0] <= ratio <= _FAIR_ERROR_RATIO[1]
         and not is_outweighed
         and positives(fewer) > 1
+        and all(_FAIR_ERROR_RATIO[0] * shape.long_tailed_sd(s) < s.sd for s in samples)
     )
     if fits and not any(shape.few_values(sample.positive) for sample in samples):
         return family, f"Took {family}, as {flaw} and this family matches the data's spread."

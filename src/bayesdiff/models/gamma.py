@@ -11,6 +11,7 @@ from bayesdiff.core.errors import InputError
 from bayesdiff.core.priors import Beta, LogNormal, Prior, StudentT
 from bayesdiff.core.samples import Sample
 from bayesdiff.models.base import Part, Quantity, Words, for_each_group
+from bayesdiff.models.shape import gamma_shape, log_mean_gap
 from bayesdiff.models.two_group import COMPARISONS, LOG_RATIO, RatioModel
 
 
@@ -40,26 +41,15 @@ def positives(sample: Sample) -> float:
     return float(sample.weights[sample.values > 0].sum())
 
 
-def _log_mean_gap(sample: Sample) -> float:
-    """log(mean) - mean(log) of the positive values, the statistic that sets a gamma's shape."""
-    u = np.log(sample.positive.values / sample.positive.mean)
-    return float(np.average(np.expm1(u) - u, weights=sample.positive.counts))
-
-
-def _shape_for(gap: float) -> float:
-    """The shape of greatest likelihood, by Minka's closed form, which is within 1.5%."""
-    return (3 - gap + math.sqrt((gap - 3) ** 2 + 24 * gap)) / (12 * gap)
-
-
 def fitted_shape(sample: Sample) -> float:
-    return _shape_for(_log_mean_gap(sample)) if _has_shape(sample) else 1.0
+    return gamma_shape(log_mean_gap(sample)) if _has_shape(sample) else 1.0
 
 
 def gamma_rows(sample: Sample) -> Sample:
     """The zeros, and two rows with the mean and mean log that are all a gamma likelihood sees."""
     if not _has_shape(sample):
         return sample.tally
-    positive, gap = sample.positive, _log_mean_gap(sample)
+    positive, gap = sample.positive, log_mean_gap(sample)
     upper = 1 + math.sqrt(-math.expm1(-2 * gap))
     values = positive.mean * np.array([0, math.exp(-2 * gap) / upper, upper])
     weights = np.array([sample.n - positive.n, positive.n / 2, positive.n / 2])
@@ -139,7 +129,7 @@ class Gamma(RatioModel):
                 guess = {"log_positive_level": (x + y) / 2, "log_positive_ratio": x - y}
                 misses = (own - level - halves).clip(-30, 30)
                 for group, shape, rate, miss in zip("xy", shapes, rates, misses, strict=True):
-                    stretched = _shape_for(math.expm1(miss) - miss + 1e-100)
+                    stretched = gamma_shape(math.expm1(miss) - miss + 1e-100)
                     guess[f"log_cv_{group}"] = 0.5 * math.log(1 / shape + 1 / stretched)
                     guess[f"rate_{group}"] = rate
                 guesses.append(guess)

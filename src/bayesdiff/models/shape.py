@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ _HUBER = 1.345  # MADs; clipping here is 95% efficient on normal data
 _STRAY_MADS = 4
 _MOST_NAMED = 5
 _MOST_LENT = 60  # degrees of freedom: spreads that the small sample does show to differ, may
+FEWEST_FOR_A_SHAPE = 100  # positive values; fewer can miss a long tail
 
 
 def is_binary(samples: Sequence[Sample]) -> bool:
@@ -86,23 +88,49 @@ def _mean_from_centre(sample: Sample) -> tuple[float, float, float]:
     return sample.mad * gap, gap_error, error
 
 
-def borrowed_sd(sample: Sample, other: Sample) -> float:
-    """The least SD to allow a skewed sample beside a larger one; 0 if it needs no such floor.
+def log_mean_gap(sample: Sample) -> float:
+    """log(mean) - mean(log) of the positive values, the statistic that sets a gamma's shape."""
+    u = np.log(sample.positive.values / sample.positive.mean)
+    return float(np.average(np.expm1(u) - u, weights=sample.positive.counts))
 
-    A small sample that misses the rare large values has both too low a mean and too low an SD. So
-    its variance is averaged with the other's, each by how many degrees of freedom the tails leave.
+
+def gamma_shape(gap: float) -> float:
+    """The shape of greatest likelihood, by Minka's closed form, which is within 1.5%."""
+    return (3 - gap + math.sqrt((gap - 3) ** 2 + 24 * gap)) / (12 * gap)
+
+
+def least_sd(sample: Sample, other: Sample) -> float:
+    """A floor for a skewed sample's SD; 0 if it needs none.
+
+    A small sample that misses the rare large values has both too low a mean and too low an SD.
     """
+    return max(_borrowed_sd(sample, other), long_tailed_sd(sample))
+
+
+def long_tailed_sd(sample: Sample) -> float:
+    """The SD that a small sample's logs imply, if it is more like a lognormal than a gamma."""
+    if sample.n >= FEWEST_FOR_A_SHAPE or sample.values.min() <= 0 or sample.is_constant:
+        return 0.0
+    variance = replace(sample, values=np.log(sample.values / sample.mean)).moments.ss / sample.n
+    shape = gamma_shape(gap := log_mean_gap(sample))
+    as_gamma = shape * (math.log(shape) - 1 - gap) - math.lgamma(shape)
+    if as_gamma > -math.log(2 * math.pi * math.e * variance) / 2:
+        return 0.0
+    return min(sample.mean * math.sqrt(math.expm1(min(variance, 50))), 3 * sample.sd)
+
+
+def _borrowed_sd(sample: Sample, other: Sample) -> float:
+    """A lower 1% limit for both samples pooled, by the degrees of freedom that the tails leave."""
     if sample.is_constant:
         return 0.0 if other.is_constant else other.sd
+    if other.sd <= sample.sd or other.n <= sample.n:
+        return 0.0
     values, counts = other.distinct
-    kurtosis = (
-        np.average(((values - other.mean) / other.sd) ** 4, weights=counts) if other.sd else 1
-    )
+    kurtosis = np.average(((values - other.mean) / other.sd) ** 4, weights=counts)
     own = 2 * sample.n / max(kurtosis - 1, 2)
     lent = min(own * (other.n / sample.n - 1), _MOST_LENT)
-    if lent <= 0 or other.sd <= sample.sd:
-        return 0.0
-    return math.sqrt((own * sample.sd**2 + lent * other.sd**2) / (own + lent))
+    squares = own * sample.sd**2 + lent * other.sd**2
+    return math.sqrt(squares * special.chdtri(own + lent, 0.99)) / (own + lent)
 
 
 def influential(samples: Sequence[Sample], reference: float) -> str | None:
