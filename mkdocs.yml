@@ -16,6 +16,7 @@ plugins:
 nav:
   - Choosing a test: index.md
   - Worked examples: examples.md
+  - Real studies: studies.md
   - Models and priors: models.md
   - The evidence and its checks: evidence.md
   - Your own Stan programs: programs.md

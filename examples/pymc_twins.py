@@ -53,8 +53,12 @@ def independent(
     equal_var: bool = False,
     family: Family = "normal",
     effect: bool = True,
+    covariates: ArrayLike | None = None,
 ) -> pm.Model:
-    """The independent-groups t-test, in which rho is x's share of the precision."""
+    """The independent-groups t-test, in which rho is x's share of the precision.
+
+    `covariates` has a row for each value, those of x first.
+    """
     values, group = _stacked(x, y)
     sizes = np.bincount(group)
     with pm.Model(coords=GROUPS) as model:
@@ -72,7 +76,11 @@ def independent(
         delta = pm.Cauchy("delta", 0, scale) if effect else 0.0
         mean_diff = pm.Deterministic("mean_diff", delta * pooled_sd)
         means = mu + mean_diff * np.array([0.5, -0.5])
-        _observe(values, means[group], sigma[group], family)
+        shifts = 0.0
+        if covariates is not None:
+            columns = stats.zscore(covariates).reshape(len(values), -1)
+            shifts = pt.dot(columns, pm.Flat("slopes", shape=columns.shape[1]))
+        _observe(values, means[group] + shifts, sigma[group], family)
     return model
 
 

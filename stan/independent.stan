@@ -12,6 +12,7 @@ data {
 #include blocks/two_samples.stan
   int<lower=0, upper=1> unequal_var;  // 0 fixes rho at 1/2
 #include blocks/t_test.stan
+  int<lower=0, upper=1> robust;       // 1 is a Student-t likelihood; 0 is normal
   vector[2] centre;                   // roughly where x and y lie; it only guides the sampler
 #include blocks/outputs.stan
 }

@@ -14,6 +14,7 @@ data {
   vector<lower=0>[N] weight;  // how often each row occurred: 1 for raw data
   real mu_0;                  // the mean under H0: 0 for pairs
 #include blocks/t_test.stan
+  int<lower=0, upper=1> robust;  // 1 is a Student-t likelihood; 0 is normal
 #include blocks/outputs.stan
 }
 transformed data {

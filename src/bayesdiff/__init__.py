@@ -11,8 +11,8 @@ from bayesdiff.analyses.prior_sensitivity import Sensitivity, sensitivity
 from bayesdiff.api.comparison import compare
 from bayesdiff.api.groups import proportions, two_groups
 from bayesdiff.api.own_programs import marginal_likelihood
+from bayesdiff.api.t_statistics import log_bf_from_t, meta
 from bayesdiff.api.ttests import (
-    log_bf_from_t,
     ttest_from_stats,
     ttest_independent,
     ttest_one_sample,
@@ -69,6 +69,7 @@ __all__ = [
     "design",
     "log_bf_from_t",
     "marginal_likelihood",
+    "meta",
     "model_probabilities",
     "plot",
     "proportions",

@@ -5,5 +5,4 @@ real<lower=0> delta_scale;
 vector[2] delta_range;              // the prior is cut to this: (0, Inf) is "greater"
 int<lower=0, upper=1> half_normal;  // 1 is sigma ~ HalfNormal(sigma_scale); 0 is Jeffreys' prior
 real<lower=0> sigma_scale;
-int<lower=0, upper=1> robust;       // 1 is a Student-t likelihood; 0 is normal
 real<lower=0> unit;                 // roughly the data's SD; it only guides the sampler

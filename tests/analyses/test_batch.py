@@ -130,7 +130,7 @@ def test_pairs_are_matched_by_id(grip, grip_result):
         ({"control": "Z"}, "'A', 'B', 'C'"),
         ({"metrics": ["tme"]}, "'time'"),
         ({"equal_var": True}, "equal_var is not an option"),
-        ({"test": "paired"}, "id names"),
+        ({"test": "paired"}, "needs id"),
         ({"draws": 0}, "draws is 0"),
         ({"family": "gama"}, "family is 'gama'"),
         ({"family": "gamma", "priors": {"mu": bd.Normal()}}, "priors names 'mu'"),

@@ -6,6 +6,8 @@ import os
 import subprocess
 import sys
 
+import designs
+import numpy as np
 import pandas as pd
 import pytest
 from closed_forms import CASES, Y
@@ -262,3 +264,63 @@ def test_bad_input_is_one_line_and_exit_2(run, tmp_path, monkeypatch, text, argu
     assert output.out == ""
     assert output.err.count("\n") == 1
     assert cause in output.err
+
+
+def test_designs_mirror_python(as_json, run, tmp_path):
+    frame = designs.users(np.random.default_rng(1), 300).assign(
+        site=[1, 2, 3] * 100, who=np.arange(300) % 60
+    )
+    frame.to_csv(path := tmp_path / "users.csv", index=False)
+    long, named = (
+        ("--by=arm", "--control=A"),
+        {"data": frame.astype({"site": "category"}), "by": "arm", "control": "A", "rng": 1},
+    )
+    for flags, result in (
+        (
+            [
+                "independent",
+                path,
+                "score",
+                *long,
+                "--covariates",
+                "baseline",
+                "site",
+                "--categorical=site",
+            ],
+            bd.ttest_independent("score", covariates=["baseline", "site"], **named),
+        ),
+        (
+            [
+                "two-groups",
+                path,
+                "clicks",
+                *long,
+                "--per=views",
+                "--id=who",
+                "--labels",
+                "new",
+                "old",
+            ],
+            bd.two_groups("clicks", per="views", id="who", labels=("new", "old"), **named),
+        ),
+        (
+            ["one-sample", path, "score", "--mu=35", "--family=rank"],
+            bd.ttest_one_sample(frame.score, mu=35, family="rank"),
+        ),
+        (["meta", "--t", 2, -0.5, "--n1", 30, 20], bd.meta([2, -0.5], [30, 20])),
+    ):
+        found = as_json(*flags, "--apa", "--report", tmp_path / "report.html")
+        assert (found["apa"], found["notes"]) == (result.apa(), list(result.notes))
+    metrics = "--metrics", "score", "clicks", "--covariates=score=baseline", "--per=clicks=views"
+    rows = as_json(
+        "batch", path, *long, *metrics, "--ci-kind=eti", "--report", tmp_path / "batch.html"
+    )["rows"]
+    assert 0 < rows[0]["eti_high"] - rows[0]["eti_low"] < 3.5
+    assert abs(rows[1]["estimate"]) < 0.05
+
+
+def test_a_report_follows_the_rows_only_when_asked(run, tmp_path):
+    for flags in ([], ["--sequential"]):
+        run("paired", *GRIP, "--report", tmp_path / "report.html", *flags)
+        page = (tmp_path / "report.html").read_text(encoding="utf-8")
+        assert ("Sequential analysis" in page) == bool(flags)

@@ -20,6 +20,18 @@ STAN = ROOT / "stan"
 CALLS = {
     "paired": lambda grip, latte: bd.ttest_paired(*grip, rng=1),
     "independent": lambda grip, latte: bd.ttest_independent(*latte, rng=1),
+    "adjusted": lambda grip, latte: bd.ttest_independent(
+        "price",
+        data={
+            "price": np.r_[latte],
+            "shop": np.repeat(["test", "control"], 14),
+            "day": [*range(14)] * 2,
+        },
+        by="shop",
+        control="control",
+        covariates="day",
+        rng=1,
+    ),
     "best": lambda grip, latte: bd.two_groups(*latte, family="student_t", lower=0, rng=1),
     "gamma": lambda grip, latte: bd.two_groups(*latte, family="gamma", rng=1),
     "gamma_shape_rate": lambda grip, latte: bd.two_groups(*latte, family="gamma_shape_rate", rng=1),

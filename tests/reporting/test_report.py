@@ -74,11 +74,13 @@ def test_in_a_browser(hostile, tmp_path):
 
 def test_a_test_has_every_part(hostile, read):
     words, plots = read(hostile)
-    assert plots == 8
+    assert plots == 7
     for expected in (
         "very strong evidence for a difference (BF10 = 74.42)",
         "exact 74.424",
-        "cross-checked by bridge sampling and the Savage-Dickey density ratio",
+        "cross-checked by bridge sampling (Meng & Wong, 1996) and the Savage-Dickey density ratio",
+        "Here delta is the standardised effect",
+        "Rouder, J. N., Speckman",
         "delta ~ Cauchy(0, 0.707)",
         "Sensitivity to the prior",
         "All checks passed",

@@ -98,9 +98,9 @@ def test_spss_labels_name_groups_and_leave_ratings_numbers(tmp_path):
         missing_ranges={"rating": [99]},
     )
     frame = read_table(tmp_path / "data.sav")
-    chosen = from_long(frame, "rating", by="arm", control="placebo")
-    assert (chosen.x.name, chosen.x.to_dict()) == ("Drug", {3: 4, 4: 5})
-    assert (chosen.y.to_dict(), chosen.omitted) == ({1: 1}, 1)
+    x, y = from_long(frame, "rating", by="arm", control="placebo")
+    assert (x.label, x.values.tolist()) == ("Drug", [4, 5])
+    assert (y.values.tolist(), x.omitted + y.omitted) == ([1], 1)
 
 
 @pytest.mark.parametrize("suffix", [".ods", ".xls", ".dta", ".csv.gz", ".xlsx", ".parquet"])
@@ -119,8 +119,8 @@ def test_every_format_gives_the_same_groups(tmp_path, suffix):
         writers = {".dta": "to_stata", ".csv.gz": "to_csv", ".parquet": "to_parquet"}
         getattr(table, writers.get(suffix, "to_excel"))(path)
     frame = read_table(path)
-    chosen = from_long(frame, "x", by="arm", control="a")
-    assert (chosen.x.name, chosen.x.tolist(), chosen.omitted) == ("b", [2, 4], 1)
+    x, y = from_long(frame, "x", by="arm", control="a")
+    assert (x.label, x.values.tolist(), x.omitted + y.omitted) == ("b", [2, 4], 1)
     assert frame["won"].tolist() == [1, 0, 1, 1]
 
 

@@ -5,12 +5,19 @@ from functools import partial
 import numpy as np
 import pandas as pd
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from bayesdiff.core.errors import InputError
 from bayesdiff.tables.columns import find_column, find_label, labels, numbers
-from bayesdiff.tables.selection import from_long, from_wide
+from bayesdiff.tables.selection import from_long, select
 
-paired_columns, two_columns = (partial(from_wide, paired=paired) for paired in (True, False))
+
+def wide(frame, x, y, paired):
+    return select(frame, [x, y], paired=paired, spelling=None)
+
+
+paired_columns, two_columns = (partial(wide, paired=paired) for paired in (True, False))
 SCORES = [11, 13, 12, 14, 12, 13, 11, 14]
 
 
@@ -64,18 +71,17 @@ def test_labels_that_differ_only_in_case_are_a_question():
     choice = {"by": "g", "control": "bb", "treatment": "Aa"}
     with pytest.raises(InputError, match=r"both 'AA' and 'Aa'.*--labels exact"):
         from_long(frame, "v", **choice)
-    assert from_long(frame, "v", labels="exact", **choice).x.tolist() == [2, 5]
-    assert from_long(frame, "v", labels="merge", **choice).x.tolist() == [1, 2, 4, 5]
+    assert from_long(frame, "v", spelling="exact", **choice)[0].values.tolist() == [2, 5]
+    assert from_long(frame, "v", spelling="merge", **choice)[0].values.tolist() == [1, 2, 4, 5]
 
 
 def test_wide_tables():
     frame = table(x=[1.5, None, 3.5, 4.5, 6], y=[5.5, 6.5, 7.5, None, None])
-    pairs = paired_columns(frame, "x", "y")
-    assert (pairs.x.to_dict(), pairs.y.to_dict()) == ({2: 1.5, 4: 3.5}, {2: 5.5, 4: 7.5})
-    assert pairs.omitted == 3
-    groups = two_columns(frame, "x", "y")
-    assert (groups.x.tolist(), groups.y.tolist()) == ([1.5, 3.5, 4.5, 6], [5.5, 6.5, 7.5])
-    assert groups.omitted == 1
+    x, y = paired_columns(frame, "x", "y")
+    assert (x.values.tolist(), y.values.tolist(), x.omitted) == ([1.5, 3.5], [5.5, 7.5], 3)
+    x, y = two_columns(frame, "x", "y")
+    assert (x.values.tolist(), y.values.tolist()) == ([1.5, 3.5, 4.5, 6], [5.5, 6.5, 7.5])
+    assert (x.omitted, y.omitted) == (1, 0)
 
 
 @pytest.mark.parametrize("select", [paired_columns, two_columns])
@@ -103,7 +109,7 @@ class TestTwoColumns:
         ],
     )
     def test_outcomes_and_ratings_pass(self, select, x, y):
-        assert select(table(x=x, y=y), "x", "y").y.tolist() == y
+        assert select(table(x=x, y=y), "x", "y")[1].values.tolist() == y
 
     def test_same_column_twice(self, select):
         with pytest.raises(InputError, match="given twice"):
@@ -116,11 +122,11 @@ def test_groups_of_rows():
         v=[1, 2, 3, 4, None, None, 7],
         n=[10, 20, 30, 1, 1, 1, None],
     )
-    chosen = from_long(frame, "v", by="g", control="B", treatment="a", counts="n", labels="merge")
-    assert (chosen.x.name, chosen.x.to_dict()) == ("a", {2: 1, 4: 3})
-    assert (chosen.y.name, chosen.y.to_dict()) == ("b", {3: 2})
-    assert [each.tolist() for each in chosen.counts] == [[10, 30], [20]]
-    assert chosen.omitted == 3
+    x, y = from_long(frame, "v", by="g", control="B", treatment="a", counts="n", spelling="merge")
+    assert (x.label, x.values.tolist()) == ("a", [1, 3])
+    assert (y.label, y.values.tolist()) == ("b", [2])
+    assert [each.counts.tolist() for each in (x, y)] == [[10, 30], [20]]
+    assert x.omitted + y.omitted == 3
 
 
 @pytest.mark.parametrize(
@@ -144,15 +150,23 @@ def test_pairs_are_matched_by_id():
         when=["pre"] * 5 + ["post"] * 4,
         v=[20, 10, 30, 40, 50, 11, 21, None, 51],
     )
-    pairs = from_long(frame, "v", by="when", control="pre", id="who", labels="merge")
-    assert (pairs.x.name, pairs.x.tolist()) == ("post", [21, 11])
-    assert (pairs.y.name, pairs.y.tolist()) == ("pre", [20, 10])
+    x, y = from_long(frame, "v", by="when", control="pre", id="who", paired=True, spelling="merge")
+    assert (x.label, x.values.tolist()) == ("post", [21, 11])
+    assert (y.label, y.values.tolist()) == ("pre", [20, 10])
     with pytest.raises(InputError, match="both 's1' and 'S1'"):
-        from_long(frame, "v", by="when", control="pre", id="who")
-    assert pairs.omitted == 3
+        from_long(frame, "v", by="when", control="pre", id="who", paired=True)
+    assert x.omitted == 3
 
 
-def test_repeated_id():
-    frame = table(who=[1, 1, 1], when=["pre", "post", "pre"], v=[1, 2, 3])
-    with pytest.raises(InputError, match="Rows 2 and 4, column 'who': '1' occurs twice in 'pre'"):
-        from_long(frame, "v", by="when", control="pre", id="who")
+@given(
+    st.lists(st.tuples(st.integers(0, 5), st.booleans(), st.none() | st.integers(0, 9)), min_size=1)
+)
+def test_repeated_rows_are_averaged_as_pandas_does(rows):
+    frame = pd.DataFrame([(0, True, 1), (0, False, 2), *rows], columns=["who", "when", "v"])
+    means = frame.pivot_table("v", "who", "when").dropna().reindex(frame.who.unique()).dropna()
+    x, y = from_long(frame, "v", by="when", control=False, id="who", paired=True)
+    assert (x.values, y.values) == (
+        pytest.approx(means[True].values),
+        pytest.approx(means[False].values),
+    )
+    assert x.omitted == frame.who.nunique() - len(means)

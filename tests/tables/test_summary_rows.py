@@ -81,7 +81,7 @@ def test_a_summary_is_found_whatever_it_is_called(saved, statistic, on_top, labe
     path, row = (saved(summary + rows), 2) if on_top else (saved(rows + summary), n + 2)
     with pytest.raises(bd.InputError, match=rf"Row {row}, .*--skip-rows {row}-{row}\)"):
         bd.read_table(path)
-    assert bd.read_table(path, skip_rows=[row]).x.tolist() == list(values[:, 0])
+    assert bd.read_table(path, skip_rows=[row])[0].values.tolist() == list(values[:, 0])
     assert len(bd.read_table(path, keep_all_rows=True)) == n + 1
 
 
@@ -109,7 +109,7 @@ def test_a_summary_of_other_columns_fails_nothing(saved):
     rows = [[*row, row[1] + 1] for row in rows] + [["Total", "", "", (values[:, 0] + 1).sum()]]
     frame = load_table(saved(rows, "who,x,y,z"))
     assert frame.attrs[SUMMARY_ROWS] == [11]
-    assert len(from_wide(frame, "x", "y", paired=True).x) == 9
+    assert len(from_wide(frame, ["x", "y"], paired=True)[0].values) == 9
 
 
 @pytest.mark.parametrize("label", ["SE", "SD", "Total", "Mean"])

@@ -289,16 +289,16 @@ def test_labels_are_text(read, tmp_path):
     rows = "".join(f"{label},{value}\n" for value in (3, 8) for label in ("1.10", "1.1", "07"))
     assert read("v,x\n" + rows)["v"].tolist() == ["1.10", "1.1", "07"] * 2
     frame = load_table(tmp_path / "data.csv", text="v")
-    chosen = from_long(frame, "x", by="v", control="07", treatment="1.10")
-    assert (chosen.x.name, chosen.x.tolist(), chosen.y.name) == ("1.10", [3, 8], "07")
+    x, y = from_long(frame, "x", by="v", control="07", treatment="1.10")
+    assert (x.label, x.values.tolist(), y.label) == ("1.10", [3, 8], "07")
 
 
 def test_only_the_cells_in_use_can_fail(read, tmp_path):
     read("g,x\na,1\na,2\nb,4\nb,7\nc,oops\nC,5\n,skipped\n")
     frame = load_table(tmp_path / "data.csv", text="g")
-    assert from_long(frame, "x", by="g", control="a", treatment="b").x.tolist() == [4, 7]
+    assert from_long(frame, "x", by="g", control="a", treatment="b")[0].values.tolist() == [4, 7]
     with pytest.raises(InputError, match="'oops'"):
-        from_long(frame, "x", by="g", control="a", treatment="c", labels="exact")
+        from_long(frame, "x", by="g", control="a", treatment="c", spelling="exact")
 
 
 @pytest.mark.parametrize("usual", ["a,1.5,7", "a;1,5;7", "a\t1.234\t7"])

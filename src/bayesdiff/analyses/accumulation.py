@@ -1,24 +1,25 @@
 """The Bayes factor as the observations came in."""
 
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from bayesdiff.analyses.curves import is_exact, model_under_test
+from bayesdiff.analyses.curves import model_under_test
 from bayesdiff.core.arrays import Array, Indices
 from bayesdiff.core.errors import EvidenceError, InputError, require_whole
 from bayesdiff.core.evidence import bayes_factor, format_from_log
 from bayesdiff.core.progress import track
 from bayesdiff.core.samples import Moments, Sample
 from bayesdiff.fit.model_fit import fit_model, run_hypotheses
+from bayesdiff.models.base import Model
 from bayesdiff.models.t_test import TTest
 from bayesdiff.results import wording
 from bayesdiff.results.result import Result
 
 _CHUNK = 4096
-_TWO_GROUP_STEPS = 20
+_REFITTED_STEPS = 20
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -58,8 +59,8 @@ def sequential(result: Result, *, steps: int | None = None) -> Sequential:
     index of a table that you have sorted. A normal t-test is exact; the rest cost a fit a step.
 
     Args:
-        steps: Look only this many times, evenly spaced; for `two_groups`, 20 by default. Its
-            family and its prior on the effect stay those of the whole data.
+        steps: Look only this many times, evenly spaced: 20 by default for ranks, covariates
+            and `two_groups`, whose family and prior on the effect stay those of the whole data.
 
     Examples:
         >>> r = bd.ttest_one_sample([2.1, 0.4, 3.3, 1.8, 2.6], rng=1)
@@ -67,12 +68,12 @@ def sequential(result: Result, *, steps: int | None = None) -> Sequential:
         [nan, -0.1, 0.3, 0.9, 1.7]
     """
     model = model_under_test(result, "sequential")
-    if any(sample.counts is not None for sample in model.samples):
+    if not model.samples or any(sample.counts is not None for sample in model.samples):
         raise InputError("sequential needs observations in order, not counts or summaries of them.")
     order = _arrival_order(model.samples)
     n = np.arange(1, len(order) + 1)
-    if steps is None and not isinstance(model, TTest):
-        steps = _TWO_GROUP_STEPS
+    if steps is None and not (isinstance(model, TTest) and not model.samples[0].columns):
+        steps = _REFITTED_STEPS
     if steps is not None:
         looks = min(require_whole("steps", steps, least=1), len(n))
         n = np.ceil(np.arange(1, looks + 1) * len(n) / looks).astype(np.intp)
@@ -82,19 +83,28 @@ def sequential(result: Result, *, steps: int | None = None) -> Sequential:
         for sample, size in zip(model.samples, sizes, strict=True)
     ]
     ready = np.flatnonzero(np.all([~np.isnan(moments.ss) for moments in running], axis=0))
-    if not is_exact(model):  # each model knows whether it can take a constant group
+    if not _needs_only_moments(model):  # each model knows whether it can take a constant group
         ready = np.flatnonzero(sizes.min(axis=0) >= 2)
-    chunks = np.split(ready, range(0, len(ready), _CHUNK if is_exact(model) else 1)[1:])
+    chunks = np.split(ready, range(0, len(ready), _CHUNK if _needs_only_moments(model) else 1)[1:])
     log_bf10, error = np.full((2, len(n)), np.nan)
     with track("Sequential analysis", len(chunks), result.fit.sampling.progress) as advance:
         for rows in chunks:
-            if not isinstance(model, TTest) or model.robust:
+            if not (isinstance(model, TTest) and _needs_only_moments(model)):
                 log_bf10[rows], error[rows] = _refit(result, model, sizes[:, rows[0]])
             else:
                 moments = [Moments(*(column[rows] for column in group)) for group in running]
                 log_bf10[rows], error[rows] = model.exact_log_bf(moments, model.tested.prior.scale)
             advance()
     return Sequential(result, n, log_bf10, error)
+
+
+def steps_to_draw(result: Result) -> int:
+    return 200 if _needs_only_moments(model_under_test(result, "sequential")) else _REFITTED_STEPS
+
+
+def _needs_only_moments(model: Model) -> bool:
+    """Then all the steps are computed at once."""
+    return isinstance(model, TTest) and model.is_exact and not model.samples[0].columns
 
 
 def _arrival_order(samples: tuple[Sample, ...]) -> Indices:
@@ -113,9 +123,12 @@ def _arrival_order(samples: tuple[Sample, ...]) -> Indices:
 
 
 def _refit(result: Result, model: Any, sizes: Indices) -> tuple[float, float]:
-    samples = tuple(s.select(slice(size)) for s, size in zip(model.samples, sizes, strict=True))
+    firsts = (s.select(slice(size)) for s, size in zip(model.samples, sizes, strict=True))
     with suppress(InputError, EvidenceError):  # too tied so far, or too few to sample well
-        so_far = replace(model, samples=samples)
+        so_far = model.with_samples(tuple(sample.linearised() for sample in firsts))
+        if model.is_exact:
+            found = so_far.exact()[1]
+            return found.log_bf10, found.error
         if not isinstance(model, TTest):
             found = fit_model(so_far, result.fit.sampling, result.seed).bayes_factor
             return (found.log_bf10, found.error) if found else (np.nan, np.nan)

@@ -8,8 +8,10 @@ from typing import Any, NamedTuple, Unpack
 import numpy as np
 from numpy.typing import ArrayLike
 
-from bayesdiff.api.options import FitOptions, fit
-from bayesdiff.api.ttests import Null, to_delta
+from bayesdiff.api import observations
+from bayesdiff.api.observations import TableOptions
+from bayesdiff.api.options import Null, fit
+from bayesdiff.api.ttests import test_of
 from bayesdiff.core.arrays import Draws
 from bayesdiff.core.errors import require_flag, seed_from
 from bayesdiff.core.evidence import (
@@ -19,17 +21,15 @@ from bayesdiff.core.evidence import (
     mixture,
     model_probabilities,
 )
-from bayesdiff.core.hypotheses import DEFAULT_PRIOR, Hypotheses
-from bayesdiff.core.inputs import differences, two_samples
+from bayesdiff.core.hypotheses import DEFAULT_PRIOR
+from bayesdiff.core.intervals import Interval
 from bayesdiff.core.priors import EffectPrior
 from bayesdiff.core.progress import track
 from bayesdiff.fit.checks import Convergence
 from bayesdiff.fit.pipeline import mix_draws
-from bayesdiff.models.independent import Independent
-from bayesdiff.models.paired import Paired
 from bayesdiff.models.shape import why_location_is_not_mean
 from bayesdiff.models.t_test import EFFECTS, TTest
-from bayesdiff.results import wording
+from bayesdiff.results import apa, wording
 from bayesdiff.results.result import Result
 from bayesdiff.results.summaries import Drawn, Posterior, json_ready
 
@@ -51,7 +51,7 @@ class Member(NamedTuple):
 class _Mixture(Posterior):
     members: tuple[Member, ...]
     seed: int
-    ci_prob: float
+    ci: Interval
 
     @cached_property
     def _quantities(self) -> Draws:
@@ -65,9 +65,7 @@ class _Mixture(Posterior):
         return replace(mixed, r_hat=np.full_like(mixed.r_hat, max(m.r_hat for m in self.members)))
 
     def __repr__(self) -> str:
-        return wording.page(
-            wording.aligned(wording.estimate_rows(self.table(), self.quantities, self.ci_prob))
-        )
+        return wording.page(wording.aligned(wording.estimate_rows(self.table(), self.ci)))
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -111,14 +109,14 @@ class Averaged(_Mixture):
     @cached_property
     def given_effect(self) -> Posterior:
         """The average over only the models with an effect."""
-        return _Mixture(tuple(m for m in self.members if m.has["effect"]), self.seed, self.ci_prob)
+        return _Mixture(tuple(m for m in self.members if m.has["effect"]), self.seed, self.ci)
 
     @cached_property
     def given_h1(self) -> Posterior:
         """The same, under the H1 that was tested."""
         cut = [result.given_h1._quantities for result in self.results]
         log_weights = [result.marginal_likelihood.log_value for result in self.results]
-        return Drawn(mix_draws(cut, log_weights, self.seed), self.ci_prob)
+        return Drawn(mix_draws(cut, log_weights, self.seed), self.ci)
 
     @property
     def problems(self) -> tuple[str, ...]:
@@ -141,6 +139,7 @@ class Averaged(_Mixture):
             "bayes_factor": self.bayes_factor.to_dict(),
             "inclusion": {name: factor.to_dict() for name, factor in self.inclusion.items()},
             "models": self.models.to_dict("records"),
+            "ci_kind": self.ci.kind,
             "summary": self.table(),
             "summary_given_effect": self.given_effect.table(),
         }
@@ -148,7 +147,21 @@ class Averaged(_Mixture):
 
     def headline(self) -> str:
         model, given = self.results[0].fit.model, self.given_effect.table()
-        return wording.test_headline(model, model.words, self.bayes_factor, given, self.ci_prob)
+        return wording.test_headline(model, model.words, self.bayes_factor, given, self.ci)
+
+    def apa(self) -> str:
+        """One sentence for a results section. Its estimates are given an effect."""
+        model, table = self.results[0].fit.model, self.given_effect.table()
+        words = model.words._replace(
+            name=f"model-averaged {'paired' if model.pairs else 'independent-groups'} t-test",
+            likelihood=f"{len(self.members)} models",
+        )
+        return apa.sentence(model, words, self.bayes_factor, table, self.ci, self.problems)
+
+    def estimate_rows(self) -> wording.Rows:
+        given = self.given_effect.table(EFFECTS)
+        table = self.table(EFFECTS) | {f"{name} given an effect": given[name] for name in EFFECTS}
+        return wording.estimate_rows(table, self.ci)
 
     def setting(self) -> str:
         words = self.results[0].fit.model.words
@@ -161,21 +174,18 @@ class Averaged(_Mixture):
         return rows
 
     def __repr__(self) -> str:
-        overall, given = self.table(), self.given_effect.table()
-        table = {name: overall[name] for name in EFFECTS}
-        table |= {f"{name} given an effect": given[name] for name in EFFECTS}
         return wording.page(
             [self.headline()],
             [self.setting()],
             wording.aligned(self.inclusion_rows()),
-            wording.aligned(wording.estimate_rows(table, table, self.ci_prob)),
+            wording.aligned(self.estimate_rows()),
             wording.remarks(self.notes, self.problems),
         )
 
 
 def ttest_averaged(
     x: ArrayLike,
-    y: ArrayLike,
+    y: ArrayLike | None = None,
     *,
     paired: bool = False,
     prior: EffectPrior = DEFAULT_PRIOR,
@@ -183,8 +193,8 @@ def ttest_averaged(
     null: Null = 0,
     units: str = "sd",
     sigma_prior: str = "jeffreys",
-    nan_policy: str = "raise",
-    **options: Unpack[FitOptions],
+    nan_policy: str | None = None,
+    **options: Unpack[TableOptions],
 ) -> Averaged:
     """A t-test that lets the data weigh its assumptions, instead of choosing them beforehand.
 
@@ -199,15 +209,14 @@ def ttest_averaged(
         >>> list(bd.ttest_averaged(x, y, paired=True, rng=1).inclusion)
         ['effect', 'outliers']
     """
-    model: TTest
+    hypotheses = prior, alternative, null, units
     if require_flag("paired", paired):
-        sample, columns = differences(x, y, nan_policy)
-        tested = Hypotheses.of(prior, alternative, null, to_delta(units, [sample], columns[1].mean))
-        model = Paired((sample,), "normal", tested, sigma_prior, pairs=columns)
+        sample, pairs = observations.paired(x, y, options, nan_policy)
+        model = test_of((sample,), "normal", hypotheses, sigma_prior, pairs=pairs)
     else:
-        groups = two_samples(x, y, nan_policy)
-        tested = Hypotheses.of(prior, alternative, null, to_delta(units, groups, groups[1].mean))
-        model = Independent(groups, "normal", tested, sigma_prior, True)
+        groups = observations.independent(x, y, options, nan_policy)
+        model = test_of(groups, "normal", hypotheses, sigma_prior, equal_var=True)
+    assert isinstance(model, TTest)
     seed, variants = seed_from(options.get("rng")), model.variants()
     results, members = [], []
     with track("Averaging", len(variants), options.get("progress")) as advance:
@@ -215,7 +224,7 @@ def ttest_averaged(
             results.append(fit(variant, {**options, "rng": np.random.default_rng([seed, index])}))
             members += _members(results[-1], has)
             advance()
-    return Averaged(tuple(members), seed, results[0].ci_prob, tuple(results))
+    return Averaged(tuple(members), seed, results[0].ci, tuple(results))
 
 
 def _members(result: Result, has: dict[str, bool]) -> list[Member]:

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from bayesdiff.analyses.curves import is_exact, model_under_test
+from bayesdiff.analyses.curves import model_under_test
 from bayesdiff.core.arrays import Array
 from bayesdiff.core.errors import EvidenceError, InputError, require_number
 from bayesdiff.core.evidence import BayesFactor, format_from_log
@@ -29,11 +29,14 @@ _TARGET_ERROR = 0.03
 _MAX_SCALES = 10_000
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Maximum(BayesFactor):
     """The largest Bayes factor within the range of scales, and the scale that gives it."""
 
     scale: float
+
+    def __repr__(self) -> str:
+        return f"{super().__repr__()}, at scale {self.scale:.3g}"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -71,8 +74,9 @@ class Sensitivity:
 def sensitivity(result: Result, *, scales: ArrayLike | None = None) -> Sensitivity:
     """A test's Bayes factor at other scales of its prior, with every other option kept.
 
-    It is exact for a normal t-test. For Student-t the draws are reweighted, and the model is
-    refitted wherever the weights fail their Pareto check. `two_groups` needs no new fit.
+    It is exact for a normal t-test, a rank test and `meta`. For Student-t the draws are reweighted,
+    and the model is refitted wherever the weights fail their Pareto check. `two_groups` needs no
+    new fit.
 
     Args:
         scales: By default 50, from 0.01 to 1.5. For `two_groups` they are in the data's units,
@@ -86,28 +90,28 @@ def sensitivity(result: Result, *, scales: ArrayLike | None = None) -> Sensitivi
     """
     model, own = model_under_test(result, "sensitivity"), own_scale(result)
     usual = (
-        np.linspace(0.01, 1.5, 50) if isinstance(model, TTest) else own * np.geomspace(0.01, 3, 50)
+        np.linspace(0.01, 1.5, 50) if model.leads_with_evidence else own * np.geomspace(0.01, 3, 50)
     )
     given = usual if scales is None else np.ravel(np.array(scales, object))
     if not 0 < len(given) <= _MAX_SCALES:
         raise InputError(f"scales has {len(given)} values; give from 1 to {_MAX_SCALES:,}.")
     grid = np.array([require_number("scales", scale, positive=True) for scale in given])
-    curve: Any = partial(_from_curve, result)
-    if isinstance(model, TTest):
-        curve = _Reweighted(result, model, grid) if model.robust else partial(_exact, model)
+    curve: Any = model.log_bf_at if model.is_exact else partial(_from_curve, result)
+    if isinstance(model, TTest) and model.robust:
+        curve = _Reweighted(result, model, grid)
     log_bf10, error = curve(grid)
     if np.isnan(log_bf10).all():
         raise EvidenceError("The Bayes factor failed its checks at every one of these scales.")
 
     ordered, best = np.sort(grid), grid[np.nanargmax(log_bf10)]
     around = ordered[(np.searchsorted(ordered, best) + np.array([-1, 1])).clip(0, len(grid) - 1)]
-    for _ in range(2 if is_exact(model) else 1):
+    for _ in range(2 if model.is_exact else 1):
         near = np.append(np.linspace(around[0], around[1], 21), best)
         values, errors = curve(near)
         peak = np.nanargmax(values)
         best, around = near[peak], (near[peak] + np.ptp(around) * np.array([-0.05, 0.05]))
         around = around.clip(ordered[0], ordered[-1])
-    method = "exact" if is_exact(model) else "bridge"
+    method = "exact" if model.is_exact else "bridge"
     maximum = Maximum(float(values[peak]), float(errors[peak]), method, float(best))
     return Sensitivity(result, grid, log_bf10, error, maximum)
 
@@ -127,11 +131,6 @@ def _from_curve(result: Result, scales: Array) -> Array:
             factor = test.bayes_factor(tested)
             row[:] = factor.log_bf10, factor.error
     return found.T
-
-
-def _exact(model: TTest, scales: Array) -> tuple[Array, Array]:
-    moments = [sample.moments for sample in model.samples]
-    return model.exact_log_bf(moments, scales)
 
 
 class _Reweighted:

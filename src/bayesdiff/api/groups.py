@@ -1,15 +1,15 @@
 """Estimating how two groups differ: priors on each group's parameters, and the difference first."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Unpack
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from bayesdiff.api.options import FitOptions, fit
-from bayesdiff.api.ttests import Null
+from bayesdiff.api import observations
+from bayesdiff.api.observations import TableOptions
+from bayesdiff.api.options import FitOptions, Null, fit
 from bayesdiff.core.errors import InputError, require_whole
-from bayesdiff.core.inputs import two_samples
 from bayesdiff.core.priors import AnySize, EffectPrior, Prior
 from bayesdiff.core.samples import MAX_OBSERVATIONS
 from bayesdiff.models.choice import two_group_model, with_hypotheses
@@ -18,7 +18,7 @@ from bayesdiff.results.result import Result
 
 def two_groups(
     x: ArrayLike,
-    y: ArrayLike,
+    y: ArrayLike | None = None,
     *,
     family: str = "auto",
     prior: AnySize | EffectPrior | str | None = None,
@@ -28,14 +28,17 @@ def two_groups(
     expected_diff: float | None = None,
     lower: float | None = None,
     priors: Mapping[str, Prior] | None = None,
-    counts: tuple[ArrayLike, ArrayLike] | None = None,
-    nan_policy: str = "raise",
-    **options: Unpack[FitOptions],
+    counts: tuple[ArrayLike, ArrayLike] | str | None = None,
+    covariates: str | Sequence[str] | None = None,
+    per: str | None = None,
+    nan_policy: str | None = None,
+    **options: Unpack[TableOptions],
 ) -> Result:
     """Estimate the difference in means, x − y, between two independent groups.
 
     Args:
         x: The treatment's values: a list, an array, or a series, whose name becomes its label.
+            With `data`, a column's name.
         y: The control's.
         family: "student_t", "normal", "gamma", "hurdle_gamma", "binomial", "negative_binomial" or
             "gamma_shape_rate". "auto" takes one whose mean_diff is the difference in population
@@ -50,9 +53,14 @@ def two_groups(
         expected_diff: Centres the prior of x's mean this far above that of y's.
         lower: A bound below which neither mean can lie.
         priors: Priors by parameter name, in the data's units. They need a named family.
-        counts: How often each value of x and of y occurred, for a frequency table.
-        nan_policy: "raise", or "omit" to leave out missing values.
-        **options: rng, engine, draws, warmup, chains, target_accept, progress and ci_prob.
+        counts: How often each value of x and of y occurred, for a frequency table. With `data`,
+            the column that says so.
+        covariates: Columns of `data` to adjust for, numeric or categorical: CUPED.
+        per: A column of `data` to divide by. Each group's mean is then its ratio of sums, with the
+            row, or the `id`, as the unit of uncertainty.
+        nan_policy: "raise", or "omit" to leave out missing values, as is the default with `data`.
+        **options: For a table: data, by, control, treatment, id and labels. For the fit: rng,
+            engine, draws, warmup, chains, target_accept, progress, ci_prob and ci_kind.
 
     Raises:
         InputError: If the data or an option cannot be used.
@@ -63,7 +71,8 @@ def two_groups(
         >>> bd.two_groups(x, y, rng=1).probability(above=0) > 0.8
         True
     """
-    groups = two_samples(x, y, nan_policy, counts)
+    beside = {"covariates": covariates, "per": per}
+    groups = observations.independent(x, y, options, nan_policy, counts, **beside)
     model = two_group_model(groups, family, expected_diff, lower, priors)
     return fit(with_hypotheses(model, prior, alternative, null, units), options)
 
@@ -77,6 +86,7 @@ def proportions(
     null: Null = 0,
     units: str = "data",
     priors: Mapping[str, Prior] | None = None,
+    labels: Sequence[str] | None = None,
     **options: Unpack[FitOptions],
 ) -> Result:
     """Compare two rates, x first: `two_groups` with `family="binomial"`, from the totals.
@@ -94,6 +104,10 @@ def proportions(
         ones = require_whole("successes", hits, least=0, most=n)
         counts.append([n - ones, ones])
     model = two_group_model(
-        two_samples([0, 1], [0, 1], "raise", counts), "binomial", None, None, priors
+        observations.independent([0, 1], [0, 1], {"labels": labels}, None, counts),
+        "binomial",
+        None,
+        None,
+        priors,
     )
     return fit(with_hypotheses(model, prior, alternative, null, units), options)

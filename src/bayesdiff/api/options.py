@@ -1,12 +1,16 @@
 """The options that every fit shares."""
 
+from collections.abc import Mapping
 from typing import Any, TypedDict
 
-from bayesdiff.core.errors import require_probability, seed_from
+from bayesdiff.core.errors import seed_from
+from bayesdiff.core.intervals import Interval
 from bayesdiff.engines import settle
 from bayesdiff.fit.model_fit import fit_model
 from bayesdiff.models.base import Model
 from bayesdiff.results.result import Result
+
+Null = float | tuple[float, float]
 
 
 class SamplingOptions(TypedDict, total=False):
@@ -32,13 +36,19 @@ class SamplingOptions(TypedDict, total=False):
 
 
 class FitOptions(SamplingOptions, total=False):
-    """The sampling options, and `ci_prob`, the probability of the result's intervals; 0.95."""
+    """The sampling options, and those of the result's intervals.
+
+    Attributes:
+        ci_prob: Their probability; 0.95.
+        ci_kind: "hdi" for the shortest, which is the default, or "eti" for equal tails.
+    """
 
     ci_prob: float
+    ci_kind: str
 
 
-def fit(model: Model, options: FitOptions) -> Result:
+def fit(model: Model, options: Mapping[str, Any]) -> Result:
     rest: dict[str, Any] = dict(options)
-    ci_prob = require_probability("ci_prob", rest.pop("ci_prob", 0.95))
+    ci = Interval().but(rest.pop("ci_prob", None), rest.pop("ci_kind", None))
     seed = seed_from(rest.pop("rng", None))
-    return Result(fit_model(model, settle(**rest), seed), ci_prob)
+    return Result(fit_model(model, settle(**rest), seed), ci)

@@ -1,29 +1,62 @@
 """Bayesian t-tests: a prior on the standardised effect `delta`, and the Bayes factor first."""
 
-import warnings
 from collections.abc import Sequence
-from typing import Any, Unpack
+from typing import Unpack
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from bayesdiff.api.options import FitOptions, fit
-from bayesdiff.core import inputs
-from bayesdiff.core.arrays import Array
-from bayesdiff.core.errors import InputError, require_flag, require_number, require_whole
+from bayesdiff.api import observations
+from bayesdiff.api.observations import TableOptions
+from bayesdiff.api.options import FitOptions, Null, fit
+from bayesdiff.core.errors import (
+    InputError,
+    require_choice,
+    require_flag,
+    require_number,
+    require_whole,
+)
 from bayesdiff.core.hypotheses import DEFAULT_PRIOR, Hypotheses, size_of_unit
 from bayesdiff.core.priors import EffectPrior
 from bayesdiff.core.samples import MAX_OBSERVATIONS, Sample, pooled_sd
+from bayesdiff.models import location_scale, rank
+from bayesdiff.models.adjusted import AdjustedTest
+from bayesdiff.models.base import Model
+from bayesdiff.models.covariates import Adjustment
 from bayesdiff.models.independent import Independent
 from bayesdiff.models.paired import Paired
-from bayesdiff.numerics.t_evidence import Statistic, log_bayes_factor
 from bayesdiff.results.result import Result
 
-Null = float | tuple[float, float]
-_LARGEST_T = 1e12
+FAMILIES = (*location_scale.FAMILIES, rank.FAMILY)
 
 
-def to_delta(units: str, samples: Sequence[Sample], baseline: float) -> float:
+def test_of(
+    samples: tuple[Sample, ...],
+    family: str,
+    hypotheses: tuple[EffectPrior, str, Null, str],
+    sigma_prior: str,
+    *,
+    equal_var: bool = False,
+    reference: float = 0.0,
+    pairs: tuple[Sample, Sample] | None = None,
+) -> Model:
+    """Check the public arguments. `hypotheses` holds the prior, alternative, null and units."""
+    require_choice("family", family, FAMILIES)
+    (prior, alternative, null, units), equal_var = hypotheses, require_flag("equal_var", equal_var)
+    if family == rank.FAMILY:
+        if units != "sd" or sigma_prior != "jeffreys":
+            raise InputError("Ranks have no units and no sigma; leave out units and sigma_prior.")
+        return rank.RankTest(samples, family, Hypotheses.of(*hypotheses[:3]), reference, pairs)
+    adjustment = Adjustment(samples) if samples[0].source.covariates else None
+    baseline = (pairs or samples)[1].mean if pairs or samples[1:] else reference
+    factor = _to_delta(units, adjustment.residuals if adjustment else samples, baseline)
+    common = samples, family, Hypotheses.of(prior, alternative, null, factor), sigma_prior
+    if adjustment:
+        return AdjustedTest(*common, equal_var, adjustment=adjustment)
+    return Independent(*common, equal_var) if samples[1:] else Paired(*common, reference, pairs)
+
+
+def _to_delta(units: str, samples: Sequence[Sample], baseline: float) -> float:
     """The factor that takes a size in these units to SDs."""
     return (
         1.0 if units == "sd" else size_of_unit(units, samples, baseline) / (pooled_sd(samples) or 1)
@@ -32,7 +65,7 @@ def to_delta(units: str, samples: Sequence[Sample], baseline: float) -> float:
 
 def ttest_paired(
     x: ArrayLike,
-    y: ArrayLike,
+    y: ArrayLike | None = None,
     *,
     prior: EffectPrior = DEFAULT_PRIOR,
     alternative: str = "two-sided",
@@ -40,8 +73,8 @@ def ttest_paired(
     units: str = "sd",
     family: str = "normal",
     sigma_prior: str = "jeffreys",
-    nan_policy: str = "raise",
-    **options: Unpack[FitOptions],
+    nan_policy: str | None = None,
+    **options: Unpack[TableOptions],
 ) -> Result:
     """Test whether the paired differences x − y have a mean of zero.
 
@@ -49,16 +82,19 @@ def ttest_paired(
 
     Args:
         x: The treatment's values: a list, an array, or a series, whose name becomes its label.
+            With `data`, a column's name.
         y: The control's, pair by pair.
         prior: The prior on delta: `Cauchy`, `Normal` or `StudentT`.
         alternative: "two-sided", "greater" or "less". One side keeps that side of the prior.
         null: 0, or an interval (low, high) of delta. H0 is then the prior inside it.
         units: Of a `prior` and `null` that you pass: "sd", "data", or "relative" for a share of
             the size of y's mean. The last two are converted at the sample's SD.
-        family: "normal", or "student_t", which is robust to outliers.
+        family: "normal"; "student_t", which is robust to outliers; or "rank", which uses only the
+            values' order, and reports `delta` and `prob_superiority`.
         sigma_prior: "jeffreys", or "half_normal" for HalfNormal(the sample's SD).
-        nan_policy: "raise", or "omit" to leave out incomplete pairs.
-        **options: rng, engine, draws, warmup, chains, target_accept, progress and ci_prob.
+        nan_policy: "raise", or "omit" to leave out incomplete pairs, as is the default with `data`.
+        **options: For a table: data, by, control, treatment, id and labels. For the fit: rng,
+            engine, draws, warmup, chains, target_accept, progress, ci_prob and ci_kind.
 
     Raises:
         InputError: If the data or an option cannot be used.
@@ -69,11 +105,9 @@ def ttest_paired(
         >>> r.bayes_factor.label
         'moderate evidence for H1'
     """
-    differences, columns = inputs.differences(x, y, nan_policy)
-    tested = Hypotheses.of(
-        prior, alternative, null, to_delta(units, [differences], columns[1].mean)
-    )
-    return fit(Paired((differences,), family, tested, sigma_prior, pairs=columns), options)
+    differences, pairs = observations.paired(x, y, options, nan_policy)
+    hypotheses = prior, alternative, null, units
+    return fit(test_of((differences,), family, hypotheses, sigma_prior, pairs=pairs), options)
 
 
 def ttest_one_sample(
@@ -86,8 +120,8 @@ def ttest_one_sample(
     units: str = "sd",
     family: str = "normal",
     sigma_prior: str = "jeffreys",
-    nan_policy: str = "raise",
-    **options: Unpack[FitOptions],
+    nan_policy: str | None = None,
+    **options: Unpack[TableOptions],
 ) -> Result:
     """Test whether the mean of x is `mu`. The other arguments are those of `ttest_paired`.
 
@@ -95,14 +129,14 @@ def ttest_one_sample(
         >>> bd.ttest_one_sample([17.2, 16.1, 18.4, 15.7, 17.9], mu=16).contrast
         'x − 16'
     """
-    sample, mu = inputs.group("x", x, nan_policy), require_number("mu", mu)
-    tested = Hypotheses.of(prior, alternative, null, to_delta(units, [sample], mu))
-    return fit(Paired((sample,), family, tested, sigma_prior, mu), options)
+    sample, mu = observations.one(x, options, nan_policy), require_number("mu", mu)
+    hypotheses = prior, alternative, null, units
+    return fit(test_of((sample,), family, hypotheses, sigma_prior, reference=mu), options)
 
 
 def ttest_independent(
     x: ArrayLike,
-    y: ArrayLike,
+    y: ArrayLike | None = None,
     *,
     equal_var: bool = False,
     prior: EffectPrior = DEFAULT_PRIOR,
@@ -111,16 +145,20 @@ def ttest_independent(
     units: str = "sd",
     family: str = "normal",
     sigma_prior: str = "jeffreys",
-    nan_policy: str = "raise",
-    counts: tuple[ArrayLike, ArrayLike] | None = None,
-    **options: Unpack[FitOptions],
+    nan_policy: str | None = None,
+    counts: tuple[ArrayLike, ArrayLike] | str | None = None,
+    covariates: str | Sequence[str] | None = None,
+    **options: Unpack[TableOptions],
 ) -> Result:
     """Test whether two independent groups share a mean; delta is x − y over their pooled SD.
 
     Args:
         equal_var: True gives the JZS test of JASP and BayesFactor. It is not the default because
             pooling unlike variances can inflate the Bayes factor a thousandfold.
-        counts: How often each value of x and of y occurred, for a frequency table.
+        counts: How often each value of x and of y occurred, for a frequency table. With `data`,
+            the column that says so.
+        covariates: Columns of `data` to adjust for, numeric or categorical: ANCOVA. Then delta is
+            over the residual SD.
 
     The other arguments are those of `ttest_paired`.
 
@@ -129,10 +167,9 @@ def ttest_independent(
         >>> round(bd.ttest_independent(x, y, equal_var=True).bayes_factor.bf10, 2)
         2.11
     """
-    groups = inputs.two_samples(x, y, nan_policy, counts)
-    tested = Hypotheses.of(prior, alternative, null, to_delta(units, groups, groups[1].mean))
-    equal_var = require_flag("equal_var", equal_var)
-    return fit(Independent(groups, family, tested, sigma_prior, equal_var), options)
+    groups = observations.independent(x, y, options, nan_policy, counts, covariates=covariates)
+    hypotheses = prior, alternative, null, units
+    return fit(test_of(groups, family, hypotheses, sigma_prior, equal_var=equal_var), options)
 
 
 def ttest_from_stats(
@@ -173,66 +210,8 @@ def ttest_from_stats(
         ).require_spread(f"{label}, by its mean and sd,")
         for label, its_mean, its_sd, its_n in zip("xy", *columns, strict=False)
     )
-    mu = require_number("mu", mu)
-    factor = to_delta(units, groups, groups[1].mean if groups[1:] else mu)
-    tested = Hypotheses.of(prior, alternative, null, factor)
-    if len(groups) == 1:
-        return fit(Paired(groups, family, tested, sigma_prior, mu), options)
-    if mu != 0:
+    if (mu := require_number("mu", mu)) and groups[1:]:
         raise InputError("mu applies to one sample; for two groups, subtract it from x's mean.")
-    equal_var = require_flag("equal_var", equal_var)
-    return fit(Independent(groups, family, tested, sigma_prior, equal_var), options)
-
-
-def log_bf_from_t(
-    t: ArrayLike,
-    n1: ArrayLike,
-    n2: ArrayLike | None = None,
-    *,
-    prior: EffectPrior = DEFAULT_PRIOR,
-    alternative: str = "two-sided",
-    null: Null = 0,
-) -> Any:
-    """The exact log BF10 of a t statistic: a float, or an array if any argument is one.
-
-    Args:
-        t: A one-sample or paired t, or with `n2` the equal-variance two-sample t.
-        n1: The number of values or pairs; with `n2`, the size of group x.
-        n2: The size of group y.
-
-    The other arguments are those of `ttest_paired`.
-
-    Examples:
-        >>> bd.log_bf_from_t([1.0, 4.0], 30).round(2).tolist()
-        [-1.18, 4.31]
-    """
-    tested = Hypotheses.of(prior, alternative, null)
-    if conflict := tested.conflict():
-        warnings.warn(conflict, stacklevel=2)
-    values = _array("t", t)
-    if (bad := ~(np.abs(values) <= _LARGEST_T)).any():
-        raise InputError(f"t holds {values[bad][0]}; give finite values, up to 1e12 in size.")
-    sizes = [
-        sample_sizes(name, n) for name, n in (("n1", n1), ("n2", n2))[: 1 if n2 is None else 2]
-    ]
-    try:
-        np.broadcast_shapes(values.shape, *(size.shape for size in sizes))
-    except ValueError:
-        shapes = ", ".join(str(array.shape) for array in (values, *sizes))
-        raise InputError(f"t and the sample sizes have shapes {shapes}; make them match.") from None
-    result = log_bayes_factor(tested, Statistic.of(values, *sizes))
-    return result if result.ndim else float(result)
-
-
-def _array(argument: str, values: Any) -> Array:
-    try:
-        return np.asarray(values, dtype=float)
-    except (TypeError, ValueError) as error:
-        raise InputError(f"{argument} must hold numbers ({error}).") from None
-
-
-def sample_sizes(argument: str, values: Any) -> Array:
-    sizes = _array(argument, values)
-    if (bad := ~((sizes >= 2) & (sizes <= MAX_OBSERVATIONS) & (sizes == np.round(sizes)))).any():
-        raise InputError(f"{argument} holds {sizes[bad][0]:g}; give whole numbers from 2 to 1e10.")
-    return sizes
+    hypotheses = prior, alternative, null, units
+    model = test_of(groups, family, hypotheses, sigma_prior, equal_var=equal_var, reference=mu)
+    return fit(model, options)

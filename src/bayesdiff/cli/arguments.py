@@ -7,11 +7,12 @@ from typing import Any, NoReturn
 import bayesdiff
 from bayesdiff.analyses.batch import running
 from bayesdiff.analyses.design import planning
-from bayesdiff.core import priors
+from bayesdiff.api import ttests
+from bayesdiff.core import intervals, priors
 from bayesdiff.core.errors import InputError
 from bayesdiff.core.hypotheses import ALTERNATIVES, UNITS
 from bayesdiff.engines.base import ENGINES
-from bayesdiff.models import choice, location_scale
+from bayesdiff.models import choice, rank
 from bayesdiff.models.t_test import SIGMA_PRIORS
 
 _PRIORS: dict[str, Any] = {
@@ -25,6 +26,12 @@ _PRIORS: dict[str, Any] = {
     "beta": priors.Beta,
 }
 _INTERVAL: dict[str, Any] = {"nargs": 2, "type": float, "metavar": ("LOW", "HIGH")}
+_LABELS: dict[str, Any] = {"nargs": "+", "metavar": "NAME"}
+_COLUMNS: dict[str, Any] = {"nargs": "+", "metavar": "COLUMN"}
+_ID: dict[str, Any] = {
+    "metavar": "COLUMN",
+    "help": "each row's unit: matches pairs, averages repeats",
+}
 _SWITCH: dict[str, Any] = {"action": "store_true", "default": None}
 
 
@@ -99,10 +106,10 @@ def _add_file(command: argparse.ArgumentParser) -> None:
         help="N: the first N rows, above the names; or ranges to leave out: 2-3 41-41",
     )
     group.add_argument("--keep-all-rows", **_SWITCH, help="no row is a total or a mean")
-    group.add_argument("--labels", choices=("exact", "merge"), help="those alike but for case")
+    group.add_argument("--labels", **_LABELS, help="names, X Y; or for case twins, exact or merge")
 
 
-def _add_columns(command: argparse.ArgumentParser, *, paired: bool) -> None:
+def _add_columns(command: argparse.ArgumentParser, *, paired: bool) -> Any:
     _add_file(command)
     command.add_argument("x", metavar="X", help="the treatment's column; with --by, the values'")
     command.add_argument("y", metavar="Y", nargs="?", help="the control's column")
@@ -110,10 +117,16 @@ def _add_columns(command: argparse.ArgumentParser, *, paired: bool) -> None:
     group.add_argument("--by", metavar="COLUMN", help="the column that names each row's group")
     group.add_argument("--control", metavar="LABEL", help="the group to subtract")
     group.add_argument("--treatment", metavar="LABEL", help="the other, if there are over two")
-    if paired:
-        group.add_argument("--id", metavar="COLUMN", help="the column that matches pairs")
-    else:
+    group.add_argument("--id", **_ID)
+    if not paired:
         group.add_argument("--counts", metavar="COLUMN", help="how often each row occurred")
+        _add_covariates(group, "adjust for these")
+    return group
+
+
+def _add_covariates(group: Any, purpose: str) -> None:
+    group.add_argument("--covariates", **_COLUMNS, help=purpose)
+    group.add_argument("--categorical", **_COLUMNS, help="those whose numbers are only codes")
 
 
 def _add_hypotheses(command: argparse.ArgumentParser, *, has_data: bool = True) -> Any:
@@ -130,16 +143,16 @@ def _add_hypotheses(command: argparse.ArgumentParser, *, has_data: bool = True) 
 
 def _add_test(command: argparse.ArgumentParser, *, two_columns: bool) -> Any:
     group = _add_hypotheses(command)
-    group.add_argument("--family", choices=location_scale.FAMILIES)
+    group.add_argument("--family", choices=ttests.FAMILIES)
     group.add_argument("--sigma-prior", choices=SIGMA_PRIORS)
     if two_columns:
         group.add_argument("--averaged", **_SWITCH, help="average over variances and outliers")
     return group
 
 
-def _add_estimation(command: argparse.ArgumentParser) -> None:
+def _add_estimation(command: argparse.ArgumentParser, *others: str) -> None:
     group = command.add_argument_group("the two-group model")
-    group.add_argument("--family", choices=choice.FAMILIES)
+    group.add_argument("--family", choices=(*choice.FAMILIES, *others))
     group.add_argument("--expected-diff", type=float, metavar="DIFF")
     group.add_argument("--lower", type=float, help="a bound below which neither mean can lie")
     group.add_argument("--priors", **_NAMED_PRIORS, help="'mu=normal(450, 50)'")
@@ -153,6 +166,8 @@ def _add_output(command: argparse.ArgumentParser, *, posterior: bool = False) ->
     if posterior:
         group.add_argument("--export", metavar="FOLDER", help="also write the fit for R")
         group.add_argument("--ci-prob", type=float, metavar="P", help="of the intervals: 0.95")
+        group.add_argument("--ci-kind", choices=intervals.KINDS, help="shortest, or equal tails")
+        group.add_argument("--apa", **_SWITCH, help="also give a sentence for a paper")
         group.add_argument("--decide", **_SWITCH, help="also give chances and expected losses")
         group.add_argument("--rope", **_INTERVAL, help="differences that count as none")
         group.add_argument("--at-least", type=float, metavar="DIFF", help="one that would matter")
@@ -189,16 +204,19 @@ def _add_batch(command: argparse.ArgumentParser) -> None:
     command.add_argument("--control", required=True, metavar="LABEL")
     command.add_argument("--segments", nargs="+", metavar="COLUMN")
     command.add_argument("--test", choices=running.TESTS, type=_underscored)
-    command.add_argument("--id", metavar="COLUMN", help="the column that matches pairs")
+    command.add_argument("--id", **_ID)
+    _add_covariates(command, "for every metric, or as METRIC=COLUMN")
+    command.add_argument("--per", **_COLUMNS, help="a denominator, or METRIC=COLUMN for each")
     command.add_argument("--workers", type=int, metavar="N", help="local processes")
     command.add_argument("--scheduler", metavar="ADDRESS", help="run on this Dask cluster")
     test = _add_hypotheses(command)
     test.add_argument("--sigma-prior", choices=SIGMA_PRIORS)
     test.add_argument("--equal-var", **_SWITCH)
-    _add_estimation(command)
+    _add_estimation(command, rank.FAMILY)
     output = _add_output(command)
     output.add_argument("--output", metavar="FILE", help="write the table: .csv, .tsv or .xlsx")
     output.add_argument("--ci-prob", type=float, metavar="P")
+    output.add_argument("--ci-kind", choices=intervals.KINDS)
 
 
 def _add_design(command: argparse.ArgumentParser) -> None:
@@ -237,6 +255,7 @@ def parser() -> argparse.ArgumentParser:
     _add_file(one_sample)
     one_sample.add_argument("x", metavar="X", help="the column")
     one_sample.add_argument("--mu", type=float, help="the value to test against: 0")
+    one_sample.add_argument("--id", **_ID)
     _add_test(one_sample, two_columns=False)
 
     independent = command("independent", "test two independent groups")
@@ -244,7 +263,8 @@ def parser() -> argparse.ArgumentParser:
     _add_test(independent, two_columns=True).add_argument("--equal-var", **_SWITCH)
 
     two_groups = command("two-groups", "estimate the difference between two groups")
-    _add_columns(two_groups, paired=False)
+    long = _add_columns(two_groups, paired=False)
+    long.add_argument("--per", metavar="COLUMN", help="compare ratios of sums, over this column")
     _add_hypotheses(two_groups)
     _add_estimation(two_groups)
 
@@ -253,6 +273,14 @@ def parser() -> argparse.ArgumentParser:
         rates.add_argument(f"--{name}", nargs=2, type=int, required=True, metavar=("X", "Y"))
     _add_hypotheses(rates).add_argument("--priors", **_NAMED_PRIORS, help="'mu=beta(2, 30)'")
 
+    rates.add_argument("--labels", nargs=2, metavar=("X", "Y"))
+
+    meta = command("meta", "test one effect across several studies")
+    meta.add_argument("--t", nargs="+", type=float, required=True, help="each study's t")
+    meta.add_argument("--n1", nargs="+", type=int, required=True, help="its n, or that of group x")
+    meta.add_argument("--n2", nargs="+", type=int, help="that of group y")
+    _add_hypotheses(meta, has_data=False)
+
     program = command("marginal-likelihood", "find the evidence for your own .stan program")
     _add_program(program)
     _add_output(program)
@@ -260,8 +288,8 @@ def parser() -> argparse.ArgumentParser:
     batch = command("batch", "compare many metrics, arms and segments")
     _add_batch(batch)
     _add_design(command("design", "plan a study's size"))
-    for fit in (paired, one_sample, independent, two_groups, rates):
+    for fit in (paired, one_sample, independent, two_groups, rates, meta):
         _add_output(fit, posterior=True)
-    for sampled in (paired, one_sample, independent, two_groups, rates, program, batch):
+    for sampled in (paired, one_sample, independent, two_groups, rates, meta, program, batch):
         _add_sampling(sampled)
     return top

@@ -3,7 +3,6 @@
 from argparse import Namespace
 from collections.abc import Callable
 from contextlib import ExitStack
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -35,57 +34,49 @@ def _read(flags: Flags, *label_columns: str | None) -> Any:
     return load_table(flags.pop("file"), text=[name for name in label_columns if name], **how)
 
 
-def _two_samples(flags: Flags, paired: bool) -> Any:
-    from bayesdiff.tables.selection import from_long, from_wide
-
-    x, y, labels = flags.pop("x"), flags.pop("y", None), flags.pop("labels", None)
-    long = _take(flags, "by", "control", "treatment", "id", "counts")
-    if (y is None) != ("by" in long) or (y is not None and long):
-        raise InputError(
-            "Name two columns, X Y; or for a long table one column, with --by and --control."
-        )
-    if paired and long and "id" not in long:
-        raise InputError("A long table of pairs needs --id, the column that matches them.")
-    frame = _read(flags, long.get("by"), long.get("id"))
-    return (
-        from_long(frame, x, labels=labels, **long)
-        if long
-        else from_wide(frame, x, y, paired=paired)
-    )
+def _labels(flags: Flags) -> None:
+    if len(flags.get("labels", ())) == 1:
+        flags["labels"] = flags["labels"][0]
 
 
-def _compare(test: Callable[..., bd.Result], paired: bool, flags: Flags, output: Output) -> None:
-    selection = _two_samples(flags, paired)
-    x, y = selection.x, selection.y
-    if selection.counts:
-        flags["counts"] = selection.counts
+def _compare(test: Callable[..., bd.Result], flags: Flags, output: Output) -> None:
+    _labels(flags)
+    categorical = flags.pop("categorical", [])
+    if categorical and "covariates" not in flags:
+        raise InputError("--categorical says how to read covariates; name them with --covariates.")
+    flags["data"] = _read(flags, flags.get("by"), flags.get("id"), *categorical)
     if not flags.pop("averaged", False):
-        _fit(partial(test, x, y), selection.omitted, flags, output)
+        _fit(test, flags, output)
         return
-    single = ("family", "equal_var", "counts", "sensitivity", "sequential", "decide", "rope")
-    if clash := [*_take(flags, *single, "at_least", "better"), *["export"] * bool(output.export)]:
+    single = ("family", "equal_var", "counts", "covariates", "sensitivity", "sequential", "decide")
+    clash = [
+        *_take(flags, *single, "rope", "at_least", "better"),
+        *["export"] * bool(output.export),
+    ]
+    if clash:
         raise InputError(f"--{min(clash).replace('_', '-')} cannot be used with --averaged.")
-    averaged = bd.ttest_averaged(x, y, paired=paired, **flags)
-    results = tuple(replace(result, rows_left_out=selection.omitted) for result in averaged.results)
-    output.show(replace(averaged, results=results))
+    _fit(partial(bd.ttest_averaged, paired=test is bd.ttest_paired), flags, output)
 
 
-def _one_sample(flags: Flags, output: Output) -> None:
-    from bayesdiff.tables.columns import numbers
-
-    flags.pop("labels", None)
-    column = numbers(_read(flags), flags.pop("x"))
-    _fit(partial(bd.ttest_one_sample, column, nan_policy="omit"), 0, flags, output)
-
-
-def _fit(test: Callable[..., bd.Result], omitted: int, flags: Flags, output: Output) -> None:
-    curves = _take(flags, "sensitivity", "sequential")
+def _fit(test: Callable[..., Any], flags: Flags, output: Output) -> None:
+    asked = _take(flags, "sensitivity", "sequential", "apa")
     stakes = _take(flags, "rope", "at_least", "better")
     deciding = flags.pop("decide", False) or bool(stakes)
     stakes |= {"units": flags["units"]} if "units" in flags else {}
-    result = replace(test(**flags), rows_left_out=omitted)
-    extras = {name: getattr(bd, name)(result) for name in curves}
+    result = test(**flags)
+    extras = {name: result.apa() if name == "apa" else getattr(bd, name)(result) for name in asked}
     output.show(result, extras | ({"decision": result.decide(**stakes)} if deciding else {}))
+
+
+def _by_metric(entries: list[str], several: bool) -> Any:
+    """Columns for every metric, or for each its own: revenue=revenue_before."""
+    pairs = [entry.partition("=") for entry in entries]
+    if not any(equals for _, equals, _ in pairs) and (several or len(entries) == 1):
+        return entries if several else entries[0]
+    if not all(equals for _, equals, _ in pairs):
+        raise InputError(f"Write each of {' '.join(entries)} as METRIC=COLUMN.")
+    found = {metric: [name for own, _, name in pairs if own == metric] for metric, _, _ in pairs}
+    return found if several else {metric: names[-1] for metric, names in found.items()}
 
 
 def _marginal_likelihood(flags: Flags, output: Output) -> None:
@@ -94,7 +85,10 @@ def _marginal_likelihood(flags: Flags, output: Output) -> None:
 
 
 def _batch(flags: Flags, output: Output) -> None:
-    frame = _read(flags, flags["by"], flags.get("id"), *flags.get("segments", []))
+    labels = flags["by"], flags.get("id"), *flags.get("segments", []), *flags.pop("categorical", [])
+    frame = _read(flags, *labels)
+    _labels(flags)
+    flags |= {k: _by_metric(v, k != "per") for k, v in _take(flags, "covariates", "per").items()}
     if flags.get("test") == "averaged" and "id" in flags:
         flags["paired"] = True
     with ExitStack() as stack:
@@ -122,11 +116,12 @@ def _dask_client(address: str) -> Any:
 
 
 _COMMANDS: dict[str, Callable[[Flags, Output], None]] = {
-    "paired": partial(_compare, bd.ttest_paired, True),
-    "one-sample": _one_sample,
-    "independent": partial(_compare, bd.ttest_independent, False),
-    "two-groups": partial(_compare, bd.two_groups, False),
-    "proportions": lambda flags, output: _fit(bd.proportions, 0, flags, output),
+    "paired": partial(_compare, bd.ttest_paired),
+    "one-sample": partial(_compare, bd.ttest_one_sample),
+    "independent": partial(_compare, bd.ttest_independent),
+    "two-groups": partial(_compare, bd.two_groups),
+    "proportions": partial(_fit, bd.proportions),
+    "meta": partial(_fit, bd.meta),
     "marginal-likelihood": _marginal_likelihood,
     "batch": _batch,
     "design": lambda flags, output: output.show(bd.design(**flags)),

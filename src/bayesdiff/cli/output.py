@@ -56,7 +56,10 @@ class Output:
             text = _json(outcome.to_dict() | {name: _plain(each) for name, each in extras.items()})
         with _printed(text):
             if self.report:
-                bd.report(outcome, self.report, decision=extras.get("decision"), force=self.force)
+                shown = {
+                    name: extras[name] for name in ("decision", "sequential") if name in extras
+                }
+                bd.report(outcome, self.report, force=self.force, **shown)
             if self.export:
                 outcome.export(self.export, force=self.force)
 
@@ -98,7 +101,9 @@ def _is_same_file(source: str, target: Path) -> bool:
 
 
 def _plain(extra: Any) -> Any:
-    return extra.to_frame().to_dict("list") if hasattr(extra, "to_frame") else asdict(extra)
+    if hasattr(extra, "to_frame"):
+        return extra.to_frame().to_dict("list")
+    return extra if isinstance(extra, str) else asdict(extra)
 
 
 def _json(content: dict[str, Any]) -> str:

@@ -1,7 +1,7 @@
 """The frequentist t-test, shown beside each result for comparison."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from scipy import special
 
@@ -10,7 +10,10 @@ from bayesdiff.core.samples import Sample
 
 @dataclass(frozen=True)
 class Classical:
-    """A t-test of a zero difference. The 95% confidence interval is always two-sided."""
+    """A t-test of a zero difference. The 95% confidence interval is always two-sided.
+
+    With infinite `df` it is a z test, and the difference is a standardised effect.
+    """
 
     test: str
     difference: float
@@ -26,7 +29,7 @@ class Classical:
         return self.ci_low, self.ci_high
 
 
-def _t_test(test: str, difference: float, error: float, df: float, alternative: str) -> Classical:
+def t_test(test: str, difference: float, error: float, df: float, alternative: str) -> Classical:
     t = difference / error if error else math.nan
     tails = {"less": special.stdtr(df, t), "greater": special.stdtr(df, -t)}
     p = float(tails.get(alternative, 2 * min(tails.values())))
@@ -34,9 +37,15 @@ def _t_test(test: str, difference: float, error: float, df: float, alternative: 
     return Classical(test, difference, error, t, df, p, difference - margin, difference + margin)
 
 
+def z_test(test: str, estimate: float, error: float, z: float, alternative: str) -> Classical:
+    """For a standardised effect, whose `z` may come from ranks."""
+    p = t_test(test, z, 1, math.inf, alternative).p
+    return replace(t_test(test, estimate, error, math.inf, alternative), t=z, p=p)
+
+
 def one_sample(test: str, sample: Sample, mu: float, alternative: str) -> Classical:
     error = sample.sd / math.sqrt(sample.n)
-    return _t_test(test, sample.mean - mu, error, sample.n - 1, alternative)
+    return t_test(test, sample.mean - mu, error, sample.n - 1, alternative)
 
 
 def welch(x: Sample, y: Sample, alternative: str = "two-sided") -> Classical:
@@ -44,10 +53,10 @@ def welch(x: Sample, y: Sample, alternative: str = "two-sided") -> Classical:
     error = math.hypot(error_x, error_y)
     share = (error_x / error) ** 2 if error else 0.5
     df = 1 / (share**2 / (x.n - 1) + (1 - share) ** 2 / (y.n - 1))
-    return _t_test("Welch", x.mean - y.mean, error, df, alternative)
+    return t_test("Welch", x.mean - y.mean, error, df, alternative)
 
 
 def pooled(x: Sample, y: Sample, alternative: str) -> Classical:
     df = x.n + y.n - 2
     error = math.sqrt((x.moments.ss + y.moments.ss) / df * (1 / x.n + 1 / y.n))
-    return _t_test("pooled", x.mean - y.mean, error, df, alternative)
+    return t_test("pooled", x.mean - y.mean, error, df, alternative)

@@ -29,7 +29,7 @@ def _exp(log_value: float) -> float:
         return float(np.exp(log_value))
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class MarginalLikelihood:
     """The probability density of the data under one model, on the log scale.
 
@@ -70,12 +70,12 @@ class MarginalLikelihood:
             text += f", up to the constant of the improper prior on {', '.join(self.improper)}"
         return text
 
-    def __str__(self) -> str:
+    def __repr__(self) -> str:
         problems = (f"Problem: {problem}" for problem in self.problems)
         return "\n".join([f"log marginal likelihood {self.with_error()}", *problems])
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class BayesFactor:
     """How many times better H1 predicted the data than H0.
 
@@ -123,7 +123,7 @@ class BayesFactor:
     def __float__(self) -> float:
         return self.bf10
 
-    def __str__(self) -> str:
+    def __repr__(self) -> str:
         return (
             f"BF10 = {format_from_log(self.log_bf10)} "
             f"(log {self.log_bf10:.4f} ± {self.error:.2g}, {self.method}): {self.label}"

@@ -65,8 +65,11 @@ def _floats(argument: str, values: Any) -> tuple[Array, float]:
     return floats, max(stored, ROUNDING)
 
 
-def _read(argument: str, values: Any, nan_policy: str) -> Sample:
+def read(argument: str, values: Any, nan_policy: str) -> Sample:
+    """As given, with any missing values."""
     require_choice("nan_policy", nan_policy, ("raise", "omit"))
+    if isinstance(values, Sample):
+        return values
     name = getattr(values, "name", None)
     label = argument if name is None or name == "" else str(name)
     floats, precision = _floats(_name(argument, label), values)
@@ -85,14 +88,16 @@ def _read(argument: str, values: Any, nan_policy: str) -> Sample:
 def _complete(sample: Sample, name: str) -> Sample:
     missing = np.isnan(sample.values)
     counted = np.ones_like(missing) if sample.counts is None else sample.counts
-    kept = sample.select(~missing & (counted > 0))
+    is_kept, omitted = ~missing & (counted > 0), sample.omitted + int(counted[missing].sum())
+    kept = sample if is_kept.all() else sample.select(is_kept)
+    kept = replace(kept, omitted=omitted).require_size(name).linearised()
     kept.values.flags.writeable = False
-    return replace(kept, omitted=int(counted[missing].sum())).require_size(name)
+    return kept
 
 
 def group(argument: str, values: Any, nan_policy: str, counts: Any = None) -> Sample:
     """Check one independent sample."""
-    sample = _read(argument, values, nan_policy)
+    sample = read(argument, values, nan_policy)
     if counts is not None:
         _require_matching_counts(argument, values, counts)
         counts, _ = _floats(f"counts of {argument}", counts)
@@ -142,7 +147,7 @@ def _told_apart(x: Sample, y: Sample) -> tuple[Sample, Sample]:
 
 def differences(x: Any, y: Any, nan_policy: str) -> tuple[Sample, tuple[Sample, Sample]]:
     """Check paired samples. Returns x − y, and the complete pairs."""
-    first, second = _told_apart(_read("x", x, nan_policy), _read("y", y, nan_policy))
+    first, second = _told_apart(read("x", x, nan_policy), read("y", y, nan_policy))
     if len(first.values) != len(second.values):
         raise InputError(
             f"x has {len(first.values)} values and y has {len(second.values)}, but paired samples "
@@ -156,6 +161,7 @@ def differences(x: Any, y: Any, nan_policy: str) -> tuple[Sample, tuple[Sample, 
     paired = Sample(
         f"{first.label} − {second.label}",
         first.values - second.values,
+        omitted=first.omitted,
         precision=max(first.precision, second.precision),
         origin=np.maximum(np.abs(first.values), np.abs(second.values)),
     )

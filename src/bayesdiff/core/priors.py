@@ -43,6 +43,19 @@ class EffectPrior(Prior):
         constant = special.betaln(self.df / 2, 0.5) + 0.5 * math.log(self.df)
         return -(self.df + 1) / 2 * np.log1p(z2 / self.df) - (constant + np.log(scale))
 
+    def log_pdf_blurred(self, x: Numbers, sd: Numbers) -> Array:
+        """The log density of an estimate of the effect that has a normal error of this SD."""
+        if self.df == 1:
+            return np.log(special.voigt_profile(x - self.loc, sd, self.scale))
+        if math.isinf(self.df):
+            return self.log_pdf(x, np.hypot(self.scale, sd))
+        # A Student-t is a mixture of normals whose precisions have a gamma distribution.
+        width = math.sqrt(2 / self.df)
+        logs = np.arange(-min(24, 70 / self.df + 8 * width), 5 * width, 0.6 * min(width, 1))
+        terms = zip(special.log_softmax(self.df / 2 * (logs - np.exp(logs))), logs, strict=True)
+        normals = ((w, Normal(self.loc, self.scale * math.exp(-log / 2))) for w, log in terms)
+        return np.log(sum(np.exp(w + each.log_pdf_blurred(x, sd)) for w, each in normals))
+
     def log_pdf_within(self, regions: list[tuple[float, float]], x: Numbers) -> Array:
         """The log density of the prior cut to these intervals, and renormalised."""
         kept = np.any([(low <= x) & (x <= high) for low, high in regions], axis=0)

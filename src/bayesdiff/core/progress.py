@@ -1,13 +1,34 @@
-"""A progress bar on standard error, for work that turns out to take over two seconds."""
+"""A progress bar, for work that turns out to take over two seconds."""
 
 import sys
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from importlib import import_module
+from typing import Any
 
 _DELAY_SECONDS = 2.0
 _already_showing = ContextVar("already_showing", default=False)
+
+
+def _in_notebook() -> bool:
+    shell = "ipykernel" in sys.modules and sys.modules["IPython"].get_ipython()
+    return hasattr(shell, "kernel")
+
+
+class _NotebookLine:
+    """One output that is rewritten. A notebook would keep every line sent to standard error."""
+
+    encoding = "utf-8"
+
+    def __init__(self) -> None:
+        self._output = import_module("IPython.display").display(
+            {"text/plain": ""}, raw=True, display_id=True
+        )
+
+    def write(self, text: str) -> None:
+        self._output.update({"text/plain": text.strip()}, raw=True)
 
 
 @contextmanager
@@ -17,7 +38,7 @@ def track(task: str, total: int, show: bool | None) -> Iterator[Callable[[], Non
     `show=None` shows the bar in a terminal or notebook only. The outermost bar hides inner ones.
     """
     if show is None:
-        show = "ipykernel" in sys.modules or (sys.stderr is not None and sys.stderr.isatty())
+        show = _in_notebook() or (sys.stderr is not None and sys.stderr.isatty())
     finished = threading.Event()
     done = 0
 
@@ -30,7 +51,10 @@ def track(task: str, total: int, show: bool | None) -> Iterator[Callable[[], Non
             return
         from tqdm import tqdm
 
-        with tqdm(desc=task, total=total, initial=done, leave=False, miniters=0) as bar:
+        screen: Any = _NotebookLine() if _in_notebook() else None
+        with tqdm(
+            desc=task, total=total, initial=done, leave=False, miniters=0, file=screen
+        ) as bar:
             while not finished.wait(0.2):
                 bar.update(done - bar.n)
 

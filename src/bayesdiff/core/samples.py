@@ -17,6 +17,8 @@ MAX_OBSERVATIONS = 1e10
 _LARGEST_VALUE = 1e140  # so that sums of squares stay finite
 ROUNDING = 8 * float(np.finfo(float).eps)
 _MAD_TO_SD = 1.4826
+PER, NUMERATOR = "denominator", "numerator"
+"""The columns of a ratio metric."""
 
 
 class Points(NamedTuple):
@@ -32,6 +34,26 @@ class Moments(NamedTuple):
     n: Numbers
     mean: Numbers
     ss: Numbers
+
+
+class Covariate(NamedTuple):
+    """Its key in a sample's `columns`, and its name. With `levels` it holds their positions."""
+
+    column: str
+    name: str
+    levels: tuple[str, ...] = ()
+
+
+class Source(NamedTuple):
+    """How a sample came from a table. If its units had several `rows`, `unit` names their id."""
+
+    outcome: str = ""
+    by: str = ""
+    covariates: tuple[Covariate, ...] = ()
+    per: str = ""
+    unit: str = ""
+    rows: int = 0
+    blank_rows: int = 0
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,11 +72,12 @@ class Sample:
     values: Array
     counts: Array | None = None
     columns: Mapping[str, Array] = field(default_factory=dict)
-    row_labels: Array | None = None
+    row_labels: Numbers = None
     omitted: int = 0
     precision: float = ROUNDING
     origin: Array | None = None
     observed: bool = True
+    source: Source = field(default_factory=Source)
 
     @classmethod
     def summarised(cls, label: str, mean: float, sd: float, n: int) -> "Sample":
@@ -150,6 +173,22 @@ class Sample:
         own = {name: getattr(self, name) for name in ("values", "counts", "row_labels", "origin")}
         kept = {name: column[keep] for name, column in own.items() if column is not None}
         return replace(self, columns={k: v[keep] for k, v in self.columns.items()}, **kept)
+
+    def linearised(self) -> "Sample":
+        """For a ratio, values whose mean is the ratio of sums, and whose error is its error.
+
+        This is the delta method (Deng et al. 2018). Any other sample is returned as it is.
+        """
+        if PER not in self.columns:
+            return self
+        top, bottom = self.columns.get(NUMERATOR, self.values), self.columns[PER]
+        if not (size := np.average(bottom, weights=self.counts)):
+            raise InputError(
+                f"{self.source.per!r} is 0 throughout {self.label}, so it has no ratio."
+            )
+        ratio = np.average(top, weights=self.counts) / size
+        values, origin = ratio + (top - ratio * bottom) / size, np.abs(top) / size + abs(ratio)
+        return replace(self, values=values, origin=origin, columns={**self.columns, NUMERATOR: top})
 
     def running_moments(self) -> Moments:
         """The moments of the first value, the first two, and so on; NaN while they are constant."""

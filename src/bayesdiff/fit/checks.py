@@ -78,6 +78,12 @@ class Convergence:
             )
 
     @classmethod
+    def of_independent(cls, names: list[str], size: int) -> "Convergence":
+        """Of draws that come straight from their distribution."""
+        one = np.ones(len(names))
+        return cls(names, one, size * one, size * one, one / math.sqrt(size), 0, 0, 1.0, size)
+
+    @classmethod
     def of_mixture(
         cls, parts: Sequence["Convergence"], weights: Array, draws: int
     ) -> "Convergence":

@@ -21,11 +21,13 @@ from bayesdiff.core.progress import track
 from bayesdiff.engines import engine_of
 from bayesdiff.engines.base import POINTS, Sampling
 from bayesdiff.engines.density import Density
+from bayesdiff.fit import exact
 from bayesdiff.fit.checks import Convergence, disagreements
 from bayesdiff.fit.effect_test import EffectTest
 from bayesdiff.fit.pipeline import Run, Target, mix_runs
 from bayesdiff.fit.replication import PART, Replicator, density_of
 from bayesdiff.models.base import Model, Part
+from bayesdiff.models.curve import CurveTest
 from bayesdiff.models.two_group import TwoGroupModel
 from bayesdiff.numerics import savage_dickey
 
@@ -120,7 +122,21 @@ def _is_too_coarse(model: Model, part: Part, density: Density, run: Run) -> bool
     return not np.allclose(density(points), finer, rtol=1e-12, atol=_LOG_LIKELIHOOD_TOLERANCE)
 
 
+def _fit_exactly(model: CurveTest, sampling: Sampling, seed: int) -> Fit:
+    table, (marginal, factor) = exact.draws(model, [EVERYWHERE], sampling, seed), model.exact()
+    checks = Convergence.of_independent(list(table), sampling.chains * sampling.draws)
+    posterior = Replicator(model, [Part(EVERYWHERE)], table | {PART: 0 * table[model.effect]})
+    whole = h1 = Hypothesis(posterior.parts, [])
+    if model.tested.regions != [EVERYWHERE]:
+        h1 = Hypothesis(list(map(Part, model.tested.regions)), [])
+    null, problems = Hypothesis([Part(model.null_interval)], []), tuple(model.problems(table))
+    evidence = marginal, {"exact": factor}, dict[str, str](), problems, whole, None
+    return Fit(model, sampling, seed, h1, null, posterior, checks, *evidence)
+
+
 def fit_model(model: Model, sampling: Sampling, seed: int) -> Fit:
+    if isinstance(model, CurveTest):
+        return _fit_exactly(model, sampling, seed)
     model, alternative, null = run_hypotheses(model, sampling, seed)
     whole, hypotheses = Part(EVERYWHERE), {"H1": alternative, "H0": null}
     unrestricted = alternative
@@ -168,8 +184,8 @@ def _evidence(
     marginal, routes = None, {}
     withheld: dict[str, str] = {}
     with _withholding("exact", withheld):
-        if exact := model.exact():
-            marginal, routes["exact"] = exact
+        if known := model.exact():
+            marginal, routes["exact"] = known
     with _withholding("bridge", withheld):
         by_bridge = alternative.evidence()
         marginal = marginal or by_bridge

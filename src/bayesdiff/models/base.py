@@ -1,7 +1,8 @@
 """What the rest of the package needs to know about a model. Its Stan program says all else."""
 
+import math
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, ClassVar, NamedTuple, Self
@@ -10,8 +11,9 @@ from bayesdiff.core.arrays import Array, Draws
 from bayesdiff.core.classical import Classical
 from bayesdiff.core.evidence import BayesFactor, MarginalLikelihood
 from bayesdiff.core.hypotheses import EVERYWHERE, Region
-from bayesdiff.core.samples import Sample, data_id
+from bayesdiff.core.samples import Sample, Source, data_id, pooled_sd
 from bayesdiff.engines.base import Program, shipped, stan_json
+from bayesdiff.numerics.marginal import Marginal
 
 
 class Part(NamedTuple):
@@ -47,6 +49,13 @@ def for_each_group(name: str, quantity: Quantity) -> dict[str, Quantity]:
     return {f"{name}_{g}": quantity._replace(group=index) for index, g in enumerate("xy")}
 
 
+class Observed(NamedTuple):
+    """The difference between the samples' means, and that over their pooled SD."""
+
+    difference: float
+    cohens_d: float
+
+
 class Words(NamedTuple):
     """The model, its priors by parameter, and its hypotheses if it has a null."""
 
@@ -60,6 +69,9 @@ class Words(NamedTuple):
     remark: str = ""
     subscript: str = "1"
     centre: str = "mean"
+    is_of_difference: bool = False  # whether `centre` already says so
+    sources: tuple[str, ...] = ()  # keys of the works to cite
+    symbols: tuple[tuple[str, str], ...] = ()  # names whose meaning is not the usual one
 
     @property
     def title(self) -> str:
@@ -80,9 +92,12 @@ class Model(ABC):
     program: ClassVar[str]
     effect: ClassVar[str] = DIFFERENCE
     """The quantity that H0 fixes at 0, when the program's `has_effect` is 0."""
+    estimand: ClassVar[str] = DIFFERENCE
+    """The quantity that a result leads with."""
+    is_sampled: ClassVar[bool] = True
+    """False for a model with no program, whose `exact` and `marginal` say everything."""
     leads_with_evidence: ClassVar[bool] = False
     is_discrete: ClassVar[bool] = False
-    is_rate: ClassVar[bool] = False
 
     @abstractmethod
     def settings(self, part: Part) -> dict[str, Any]:
@@ -126,6 +141,26 @@ class Model(ABC):
     def exact(self) -> tuple[MarginalLikelihood, BayesFactor] | None:
         return None
 
+    @property
+    def is_exact(self) -> bool:
+        """Whether `exact` and `log_bf_at` give values."""
+        return False
+
+    def log_bf_at(self, scales: Array) -> tuple[Array, Array]:
+        """log BF10, and its error, at other scales of the prior."""
+        raise NotImplementedError
+
+    def marginal(self, name: str, regions: Sequence[Region] = (EVERYWHERE,)) -> Marginal | None:
+        """A quantity's exact posterior, with the effect cut to these regions, if that is known."""
+        return None
+
+    def with_samples(self, samples: tuple[Sample, ...]) -> Self:
+        return replace(self, samples=samples)
+
+    def columns(self, rows: Sample) -> Mapping[str, Array]:
+        """What the program takes of each row, beside its value and its weight."""
+        return rows.columns
+
     def effect_prior_density(self, values: Array) -> Array | None:
         """H1's, where it has a closed form."""
         return None
@@ -143,6 +178,10 @@ class Model(ABC):
     @property
     def improper(self) -> tuple[str, ...]:
         return ()
+
+    @property
+    def is_rate(self) -> bool:
+        return False
 
     @property
     def has_mass_at_zero(self) -> bool:
@@ -165,13 +204,56 @@ class Model(ABC):
         return groups[1].mean if groups[1:] else self.reference
 
     @property
-    def holds_for_mean_only(self) -> bool:
-        """Whether the family was taken though the data plainly have another shape."""
-        return False
+    def comparable(self) -> tuple[Sample, ...] | None:
+        """Where the family is right about means only: values that stand for new ones."""
+        return None
+
+    @property
+    def lacks_predictions(self) -> str | None:
+        """Why the model has no likelihood or new value for each observation, if it has none."""
+        if not self.is_sampled:
+            return f"a {self.words.name} has no model of each value"
+        if self.source.per:
+            return "a ratio of sums has no model of each value"
+        return None if self.has_observations else "this fit has only their summary"
+
+    @property
+    def has_observations(self) -> bool:
+        return bool(self.samples) and all(sample.observed for sample in self.samples)
+
+    @property
+    def observed(self) -> Observed | None:
+        x, *y = self.samples
+        difference = x.mean - (y[0].mean if y else self.reference)
+        return Observed(difference, difference / (pooled_sd(self.samples) or math.nan))
+
+    @property
+    def variance_removed(self) -> float | None:
+        return None
+
+    @property
+    def sizes(self) -> list[int]:
+        return [sample.n for sample in self.samples]
+
+    @property
+    def size_in_words(self) -> str:
+        return " and ".join(f"{n:,}" for n in self.sizes)
 
     @property
     def contrast(self) -> str:
         return " − ".join(sample.label for sample in self.samples)
+
+    @property
+    def source(self) -> Source:
+        return next((sample.source for sample in self.pairs or self.samples), Source())
+
+    @property
+    def subject(self) -> str:
+        """The contrast, with the columns that give a long table's labels their meaning."""
+        outcome, by, *_ = self.source
+        if not by:
+            return self.contrast
+        return f"{self.contrast} ({'' if self.source.per else f'{outcome} '}by {by})"
 
     @property
     def printed(self) -> list[str]:
@@ -191,7 +273,7 @@ class Model(ABC):
         for group, own in zip(["x", "y"] if len(rows) == 2 else [""], rows, strict=True):
             suffix = f"_{group}" if group else ""
             data |= {f"N{suffix}": len(own.values), group or "d": own.values}
-            columns = {"weight": own.weights, **own.columns}
+            columns = {"weight": own.weights, **self.columns(own)}
             data |= {name + suffix: column for name, column in columns.items()}
         data |= {"has_effect": int(part.region is not None)} | self.settings(part)
         return stan_json(
@@ -221,3 +303,8 @@ class Model(ABC):
             "discrete": self.is_discrete,
         }
         return replace(marginal, improper=self.improper, **marks)  # type: ignore[arg-type]
+
+
+def one_sample_contrast(model: Model) -> str:
+    label, mu = model.samples[0].label, model.reference
+    return label if model.pairs else f"{label} {'+' if mu < 0 else '−'} {abs(mu):.10g}"

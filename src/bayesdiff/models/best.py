@@ -18,7 +18,7 @@ from bayesdiff.models.location_scale import LocationScaleModel
 from bayesdiff.models.shape import least_sd
 from bayesdiff.models.two_group import COMPARISONS, TwoGroupModel
 
-_OF_MEANS = (DIFFERENCE, "relative_mean_diff", "mu_x", "mu_y")
+_STUDENT_T_SYMBOLS = (("mu", "a group's location"), ("sigma", "its scale"))
 _CLIP_MADS = 20
 _PILED_SHARE = 0.02  # of the draws within 0.1 SD of a bound: half a normal density's peak
 
@@ -97,8 +97,8 @@ class Best(TwoGroupModel, LocationScaleModel):
 
     @property
     def quantities(self) -> dict[str, Quantity]:
-        if self.for_mean_only:  # the normal model's errors for spreads hold only for normal data
-            return {name: COMPARISONS[name] for name in _OF_MEANS}
+        if self.for_mean_only or self.per:
+            return self._of_means(COMPARISONS)
         scales = for_each_group("sigma", Quantity("Scale (not an SD)", printed=False)) | {
             "sigma_diff": Quantity("Difference in scale (not SD)"),
             "effect_size": Quantity("Effect size", "scales, not SDs"),
@@ -119,7 +119,12 @@ class Best(TwoGroupModel, LocationScaleModel):
             "nu − 1" if name == "nu" else name: text + (cut if name.startswith("mu") else "")
             for name, text in words.priors.items()
         }
-        return words._replace(priors=priors, centre=self._centre)
+        return words._replace(
+            priors=priors,
+            centre=words.centre if self.per else self._centre,
+            sources=("best", *words.sources),
+            symbols=_STUDENT_T_SYMBOLS * self.robust,
+        )
 
     def guesses(self, part: Part) -> list[dict[str, float]]:
         """A mean can settle at its data or its prior; a shared one, at either group's data."""
@@ -147,7 +152,7 @@ class Best(TwoGroupModel, LocationScaleModel):
 
     def problems(self, quantities: Draws) -> list[str]:
         problems = super().problems(quantities) + self._location_problems()
-        for name in () if self.for_mean_only else ("sigma_x", "sigma_y"):
+        for name in filter(quantities.__contains__, ("sigma_x", "sigma_y")):
             prior, sigma = self.priors[name], quantities[name]
             near = math.exp(0.1 * np.log(sigma).std())
             sides = {"lower": sigma < prior.low * near, "upper": sigma > prior.high / near}
@@ -162,7 +167,9 @@ class Best(TwoGroupModel, LocationScaleModel):
     def notes(self) -> list[str]:
         scale = ["sigma is the Student-t scale, not an SD; so too in sigma_diff and effect_size."]
         spreads = ["Spreads are withheld, as this family's intervals for them need normal data."]
-        return super().notes() + scale * self.robust + spreads * self.for_mean_only
+        return (
+            super().notes() + scale * self.robust + spreads * (self.for_mean_only and not self.per)
+        )
 
     def _influence_notes(self) -> list[str]:
         return LocationScaleModel._influence_notes(self)

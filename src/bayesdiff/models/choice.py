@@ -11,8 +11,10 @@ from bayesdiff.core.hypotheses import Hypotheses, size_of_unit
 from bayesdiff.core.priors import AnySize, EffectPrior
 from bayesdiff.core.samples import Sample
 from bayesdiff.models import shape
+from bayesdiff.models.adjusted import AdjustedGroups
 from bayesdiff.models.best import Best
 from bayesdiff.models.binomial import Binomial
+from bayesdiff.models.covariates import Adjustment
 from bayesdiff.models.gamma import Gamma, fitted_shape, positives, require_gamma_data
 from bayesdiff.models.gamma_shape_rate import GammaShapeRate
 from bayesdiff.models.negative_binomial import NegativeBinomial
@@ -43,6 +45,8 @@ def two_group_model(
     options: dict[str, Any] = {k: require_number(k, v) for k, v in given.items() if v is not None}
     if priors is not None and not isinstance(priors, Mapping):
         raise InputError(f"priors is {priors!r}; give a dict such as {{'mu': bd.Normal(0, 10)}}.")
+    if samples[0].source.covariates or samples[0].source.per:
+        return _of_means(samples, family, options, priors)
     if family == "auto":
         if priors:
             raise InputError("priors needs a named family, as each has its own; pass family= too.")
@@ -56,6 +60,22 @@ def two_group_model(
     elif _MODELS[family] in (Gamma, GammaShapeRate):
         options["unfair"] = _why_unfair(samples, family)
     return _MODELS[family](samples, family, chosen=dict(priors or {}), **options)
+
+
+def _of_means(samples: _Pair, family: str, options: dict[str, Any], priors: Any) -> TwoGroupModel:
+    """Adjusted means and ratios of sums are normal in a large sample, whatever the data's shape."""
+    if family not in ("auto", "normal"):
+        raise InputError(f"covariates and per need family='auto' or 'normal', not {family!r}.")
+    if not samples[0].source.covariates:
+        is_skewed = bool(shape.why_location_is_not_mean(samples))
+        return Best(
+            samples, "normal", chosen=dict(priors or {}), for_mean_only=is_skewed, **options
+        )
+    if priors or "lower" in options:
+        raise InputError(
+            "priors and lower do not apply with covariates; use prior or expected_diff."
+        )
+    return AdjustedGroups(samples, "normal", adjustment=Adjustment(samples), **options)
 
 
 def with_hypotheses(

@@ -39,7 +39,10 @@ class GammaShapeRate(TwoGroupModel):
 
     @property
     def words(self) -> Words:
-        return self._words("gamma likelihood by shape and rate", self.priors)
+        symbols = ("shape", "a gamma's shape"), ("rate", "its rate")
+        return self._words("gamma likelihood by shape and rate", self.priors)._replace(
+            symbols=symbols
+        )
 
     def null_part(self) -> None:
         return None

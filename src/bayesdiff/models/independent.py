@@ -13,6 +13,9 @@ from bayesdiff.models.base import Part, Quantity, Words, for_each_group
 from bayesdiff.models.location_scale import Estimates
 from bayesdiff.models.t_test import EFFECTS, TTest
 from bayesdiff.numerics import normal_evidence
+from bayesdiff.numerics.marginal import Marginal
+from bayesdiff.numerics.normal_model import NO_SLOPES, Slopes
+from bayesdiff.numerics.normal_posterior import NormalPosterior
 
 
 def _pooled_sd(x: Moments, y: Moments) -> Array:
@@ -27,7 +30,7 @@ class Independent(TTest):
 
     @property
     def unit(self) -> float:
-        return float(_pooled_sd(*(sample.moments for sample in self.samples)))
+        return float(_pooled_sd(*self.moments))
 
     @property
     def shares_spread(self) -> bool:
@@ -49,7 +52,7 @@ class Independent(TTest):
         variances, rho = ("equal", {}) if self.equal_var else ("unequal", {"rho": "Beta(1, 1)"})
         return self._words(
             f"independent-groups t-test with {variances} variances", mu="flat", **rho
-        )
+        )._replace(sources=("jzs",) if self.equal_var else ("jzs", "averaged"))
 
     @property
     def improper(self) -> tuple[str, ...]:
@@ -70,14 +73,33 @@ class Independent(TTest):
             for s in shares
         ]
 
-    def _exact(self, moments: list[Moments], scale: Numbers) -> normal_evidence.Exact:
+    def slopes(self) -> tuple[Slopes, float]:
+        """Those of any covariates, with the log Jacobian of their flat prior."""
+        return NO_SLOPES, 0.0
+
+    def _standardised(self, moments: list[Moments]) -> list[Moments]:
         unit, centre = _pooled_sd(*moments), self.samples[1].mean
-        x, y = (Moments(n, (mean - centre) / unit, ss / unit**2) for n, mean, ss in moments)
+        return [Moments(n, (mean - centre) / unit, ss / unit**2) for n, mean, ss in moments]
+
+    def _exact(self, moments: list[Moments], scale: Numbers) -> normal_evidence.Exact:
+        (x, y), (slopes, log_jacobian) = self._standardised(moments), self.slopes()
         null, h1, h0 = normal_evidence.independent(
-            self.tested, scale, x, y, self.half_normal, self.equal_var
+            self.tested, scale, x, y, self.half_normal, self.equal_var, slopes
         )
         # One factor of the unit is spent on mu, which is flat in the data's own units.
-        return null.scaled(-(x.n + y.n - 1) * np.log(unit)), h1, h0
+        return null.scaled(log_jacobian - (x.n + y.n - 1) * np.log(_pooled_sd(*moments))), h1, h0
+
+    @property
+    def _posterior(self) -> NormalPosterior:
+        groups, prior = self._standardised(self.moments), self.tested.prior
+        return NormalPosterior(prior, groups, self.half_normal, self.equal_var, self.slopes()[0])
+
+    def _other_marginal(self, name: str) -> Marginal:
+        if name == "rho":
+            return self._posterior.rho()
+        if name.startswith("mu"):
+            return self._posterior.mean(name == "mu_y").in_units(self.unit, self.samples[1].mean)
+        return self._posterior.sd(name == "sigma_y").in_units(self.unit)
 
     def variants(self) -> list[tuple[dict[str, bool], Self]]:
         return [

@@ -7,7 +7,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from bayesdiff.core.samples import Points, Sample
+from bayesdiff.core.samples import NUMERATOR, PER, Points, Sample
 from bayesdiff.models.base import DIFFERENCE, Model, Quantity
 from bayesdiff.models.shape import influential, why_location_is_not_mean
 from bayesdiff.numerics.compression import gauss_points
@@ -41,9 +41,11 @@ class LocationScaleModel(Model):
         return why_location_is_not_mean(self.samples) if self.robust else None
 
     @property
-    def holds_for_mean_only(self) -> bool:
-        is_normal = not self.robust and all(sample.observed for sample in self.samples)
-        return is_normal and bool(why_location_is_not_mean(self.samples))
+    def comparable(self) -> tuple[Sample, ...] | None:
+        if self.source.per:
+            return tuple(map(_own_ratios, self.samples))
+        is_normal = not self.robust and self.has_observations
+        return self.samples if is_normal and why_location_is_not_mean(self.samples) else None
 
     def _location_problems(self) -> list[str]:
         if not self.unfair_location:
@@ -86,6 +88,11 @@ class LocationScaleModel(Model):
         if self.robust:
             ways.append(Estimates([(s.median, s.mad or s.sd / 100) for s in self.samples], 0.5))
         return ways
+
+
+def _own_ratios(sample: Sample) -> Sample:
+    rows = sample.select(sample.columns[PER] > 0)
+    return replace(rows, values=rows.columns[NUMERATOR] / rows.columns[PER], origin=None)
 
 
 def _gauss_rows(sample: Sample, points: Points, refinement: int) -> Sample:

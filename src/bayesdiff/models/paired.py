@@ -9,10 +9,12 @@ import numpy as np
 from bayesdiff.core import classical
 from bayesdiff.core.arrays import Numbers
 from bayesdiff.core.samples import Moments, Sample
-from bayesdiff.models.base import Part, Quantity, Words
+from bayesdiff.models.base import Part, Quantity, Words, one_sample_contrast
 from bayesdiff.models.location_scale import Estimates
 from bayesdiff.models.t_test import EFFECTS, TTest
 from bayesdiff.numerics import normal_evidence
+from bayesdiff.numerics.marginal import Marginal
+from bayesdiff.numerics.normal_posterior import NormalPosterior
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,8 +43,7 @@ class Paired(TTest):
 
     @property
     def contrast(self) -> str:
-        label, mu = self.samples[0].label, self.reference
-        return label if self.pairs else f"{label} {'+' if mu < 0 else '−'} {abs(mu):.10g}"
+        return one_sample_contrast(self)
 
     @property
     def improper(self) -> tuple[str, ...]:
@@ -57,6 +58,15 @@ class Paired(TTest):
         ((location, scale),) = estimates.groups
         own = location - self.reference
         return [(own, scale if difference is None else math.hypot(scale, own - difference))]
+
+    @property
+    def _posterior(self) -> NormalPosterior:
+        n, mean, _ = self.samples[0].moments
+        standardised = Moments(n, (mean - self.reference) / self.unit, n - 1)
+        return NormalPosterior(self.tested.prior, [standardised], self.half_normal)
+
+    def _other_marginal(self, name: str) -> Marginal:
+        return self._posterior.sd(0).in_units(self.unit)
 
     def _exact(self, moments: list[Moments], scale: Numbers) -> normal_evidence.Exact:
         ((n, mean, ss),) = moments

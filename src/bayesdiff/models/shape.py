@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from scipy import special
 
-from bayesdiff.core.samples import Sample
+from bayesdiff.core.samples import NUMERATOR, PER, Sample
 
 _ONE_IN_100 = 2.6  # standard errors; each test of skew is two-sided at this level
 _HUBER = 1.345  # MADs; clipping here is 95% efficient on normal data
@@ -19,7 +19,7 @@ FEWEST_FOR_A_SHAPE = 100  # positive values; fewer can miss a long tail
 
 
 def is_binary(samples: Sequence[Sample]) -> bool:
-    return all(np.isin(sample.distinct.values, (0, 1)).all() for sample in samples)
+    return all({*sample.distinct.values[:3]} <= {0, 1} for sample in samples)
 
 
 def is_counts(samples: Sequence[Sample]) -> bool:
@@ -147,7 +147,9 @@ def influential(samples: Sequence[Sample], reference: float) -> str | None:
                 continue
             others = Sample(sample.label, np.delete(values, far), np.delete(counts, far))
             if abs(values[far[-1]] - others.mean) > 5 * others.sd:
-                listed = ", ".join(f"{v:g}" for v in values[far].repeat(counts[far].astype(int)))
+                listed = ", ".join(
+                    _as_written(sample, v) for v in values[far].repeat(counts[far].astype(int))
+                )
                 rest = others
                 named.append(f"{listed} in {sample.label}")
                 break
@@ -160,3 +162,10 @@ def influential(samples: Sequence[Sample], reference: float) -> str | None:
         f"A few values move the estimate: {'; '.join(named)}. The difference in means is "
         f"{whole:.3g} with them, and {without:.3g} (standard error {error:.2g}) without."
     )
+
+
+def _as_written(sample: Sample, value: float) -> str:
+    if PER not in sample.columns:
+        return f"{value:g}"
+    row = np.argmax(sample.values == value)
+    return f"{sample.columns[NUMERATOR][row]:g} per {sample.columns[PER][row]:g}"

@@ -17,7 +17,9 @@ from bayesdiff.core.samples import Moments, Sample
 from bayesdiff.models.base import DIFFERENCE, Part, Quantity, Words
 from bayesdiff.models.location_scale import FAMILIES, Estimates, LocationScaleModel
 from bayesdiff.models.shape import why_location_is_not_mean
+from bayesdiff.numerics.marginal import Marginal
 from bayesdiff.numerics.normal_evidence import Exact
+from bayesdiff.numerics.normal_posterior import NormalPosterior
 from bayesdiff.numerics.quadrature import Integral
 
 SIGMA_PRIORS = ("jeffreys", "half_normal")
@@ -70,6 +72,32 @@ class TTest(LocationScaleModel):
     @abstractmethod
     def _exact(self, moments: list[Moments], scale: Numbers) -> Exact:
         """From moments in the data's own units."""
+
+    @property
+    @abstractmethod
+    def _posterior(self) -> NormalPosterior: ...
+
+    @abstractmethod
+    def _other_marginal(self, name: str) -> Marginal:
+        """Of a quantity that is not an effect."""
+
+    @property
+    def moments(self) -> list[Moments]:
+        return [sample.moments for sample in self.samples]
+
+    @property
+    def is_exact(self) -> bool:
+        return not self.robust
+
+    def marginal(self, name: str, regions: Sequence[Region] = (EVERYWHERE,)) -> Marginal | None:
+        if self.robust or (name != self.effect and list(regions) != [EVERYWHERE]):
+            return None
+        if name == DIFFERENCE:
+            return self._posterior.difference().in_units(self.unit)
+        return self._posterior.delta(regions) if name == self.effect else self._other_marginal(name)
+
+    def log_bf_at(self, scales: Array) -> Integral:
+        return self.exact_log_bf(self.moments, scales)
 
     def variants(self) -> list[tuple[dict[str, bool], Self]]:
         """This test with and without each assumption that the data leave open."""
@@ -147,7 +175,7 @@ class TTest(LocationScaleModel):
     def exact(self) -> tuple[MarginalLikelihood, BayesFactor] | None:
         if self.robust:
             return None
-        null, h1, h0 = self._exact([s.moments for s in self.samples], self.tested.prior.scale)
+        null, h1, h0 = self._exact(self.moments, self.tested.prior.scale)
         (log_value, error), (log_bf10, its_error) = np.add(null, h1), h1.over(h0)
         marginal = MarginalLikelihood(float(log_value), float(error), "exact")
         return self.own(marginal), BayesFactor(float(log_bf10), float(its_error), "exact")
@@ -175,5 +203,5 @@ class TTest(LocationScaleModel):
             is_informed=self.tested.prior.loc != 0,
             subscript=self.tested.subscript,
             centre="location" if self.robust else "mean",
-            remark="Here delta is the standardised effect; its prior is cut to each hypothesis.",
+            sources=("jzs", "averaged") if self.robust else ("jzs",),
         )

@@ -117,6 +117,23 @@ class TwoGroupModel(Model):
     def _influence_notes(self) -> list[str]:
         return [*filter(None, [influential(self.samples, 0)])]
 
+    @property
+    def per(self) -> str:
+        return self.source.per
+
+    def _of_means(self, quantities: Mapping[str, Quantity]) -> dict[str, Quantity]:
+        """A normal model's errors for spreads hold only for normal data, so those are left out."""
+        kept = {
+            name: quantities[name] for name in (DIFFERENCE, "relative_mean_diff", "mu_x", "mu_y")
+        }
+        if not self.per:
+            return kept
+        ratio = f"{self.source.outcome} per {self.per}"
+        labels = f"Difference in {ratio}", "Relative difference", ratio, ratio
+        return {
+            n: q._replace(label=text) for (n, q), text in zip(kept.items(), labels, strict=True)
+        }
+
     def _words(self, likelihood: str, priors: Mapping[str, Prior]) -> Words:
         """A prior that both groups share is written once."""
         described = {}
@@ -127,7 +144,7 @@ class TwoGroupModel(Model):
         if not self.null_part():
             return Words("two-group model", likelihood, described)
         tested = self.tested
-        return Words(
+        words = Words(
             "two-group model",
             likelihood,
             described | ({f"{DIFFERENCE} in the test": str(tested.prior)} if tested.prior else {}),
@@ -135,6 +152,15 @@ class TwoGroupModel(Model):
             tested.describe_null(DIFFERENCE),
             is_any_difference=tested.regions == [EVERYWHERE],
             subscript=tested.subscript,
+        )
+        if not self.per:
+            return words
+        ratio = f"{self.source.outcome} per {self.per}"
+        return words._replace(
+            centre=f"difference in {ratio}",
+            is_of_difference=True,
+            remark=f"A group's mean was its ratio of sums, {ratio}, by the delta method.",
+            sources=("ratios",),
         )
 
 

@@ -11,6 +11,7 @@ import numpy as np
 from bayesdiff.core.arrays import Array, Indices, Numbers
 from bayesdiff.core.hypotheses import Hypotheses, Region
 from bayesdiff.core.samples import Moments
+from bayesdiff.numerics.normal_model import Slopes, two_groups
 from bayesdiff.numerics.quadrature import Integral, log_bump_integral, log_integral
 from bayesdiff.numerics.t_evidence import Statistic, log_evidence, log_weighted_ratio
 from bayesdiff.numerics.t_likelihood import log_j_error, log_null_likelihood
@@ -18,36 +19,47 @@ from bayesdiff.numerics.t_likelihood import log_j_error, log_null_likelihood
 Exact = tuple[Integral, Integral, Integral]
 
 
-def one_sample(tested: Hypotheses, scale: Numbers, d: Moments, half_normal: bool) -> Exact:
+def one_statistic(d: Moments, half_normal: bool) -> Statistic:
     df, total = d.n - 1, d.ss + d.n * d.mean**2
-    statistic = Statistic(
-        d.mean * np.sqrt(d.n * df / d.ss), df, d.n, total if half_normal else None
-    )
+    return Statistic(d.mean * np.sqrt(d.n * df / d.ss), df, d.n, total if half_normal else None)
+
+
+def one_sample(tested: Hypotheses, scale: Numbers, d: Moments, half_normal: bool) -> Exact:
+    df, total, statistic = d.n - 1, d.ss + d.n * d.mean**2, one_statistic(d, half_normal)
     null = Integral(log_null_likelihood(df, total, half_normal), log_j_error(df))
     return null, *log_evidence(
         tested, scale, lambda region: log_weighted_ratio(statistic, tested.prior, scale, region)
     )
 
 
-def _given_share(
-    logit_rho: Numbers, x: Moments, y: Moments, half_normal: bool
+def log_logistic(logit_rho: Numbers) -> Array:
+    """The log density of logit rho, for a uniform rho."""
+    return -np.logaddexp(0, logit_rho) - np.logaddexp(0, -logit_rho)
+
+
+def given_share(
+    logit_rho: Numbers, x: Moments, y: Moments, half_normal: bool, slopes: Slopes
 ) -> tuple[Array, Statistic]:
     """Given the precision share, the null's log likelihood and an ordinary t statistic."""
-    a, b = (1 + np.exp(-logit_rho)) / 2, (1 + np.exp(logit_rho)) / 2
-    df, c = x.n + y.n - 2, a / x.n + b / y.n
-    within, difference = x.ss / a + y.ss / b, x.mean - y.mean
-    total = within + difference**2 / c
-    effective_n = (x.n * a + y.n * b) / ((x.n + y.n) * c)
-    t = difference / np.sqrt(c * within / df)
-    null = log_null_likelihood(df, total, half_normal)
-    null = null - 0.5 * (x.n * np.log(a) + y.n * np.log(b) + np.log(x.n / a + y.n / b))
+    given = two_groups((1 + np.exp(-logit_rho)) / 2, (1 + np.exp(logit_rho)) / 2, x, y, slopes)
+    df, c = x.n + y.n - 2 - len(slopes.share_x), given.difference_variance
+    total = given.within + given.difference**2 / c
+    t = given.difference / np.sqrt(c * given.within / df)
+    null = log_null_likelihood(df, total, half_normal) + given.log_factor
+    null = null - 0.5 * np.log(c * x.n * y.n)
     if not half_normal:
         null += math.log(2)  # 1 / v on the variance is 2 / sigma on the SD
-    return null, Statistic(t, df, effective_n, total if half_normal else None)
+    return null, Statistic(t, df, given.pooled_variance / c, total if half_normal else None)
 
 
 def independent(
-    tested: Hypotheses, scale: Numbers, x: Moments, y: Moments, half_normal: bool, equal_var: bool
+    tested: Hypotheses,
+    scale: Numbers,
+    x: Moments,
+    y: Moments,
+    half_normal: bool,
+    equal_var: bool,
+    slopes: Slopes,
 ) -> Exact:
     arrays = np.broadcast_arrays(scale, *x, *y)
     scales, *columns = (np.ravel(array).astype(float) for array in arrays)
@@ -55,7 +67,7 @@ def independent(
     def log_likelihood(logit_rho: Numbers, i: Indices, region: Region | None) -> Integral:
         picked = [column[i] for column in columns]
         groups = Moments(*picked[:3]), Moments(*picked[3:])
-        null, statistic = _given_share(logit_rho, *groups, half_normal)
+        null, statistic = given_share(logit_rho, *groups, half_normal, slopes)
         if region is None:
             return Integral(null, log_j_error(statistic.df))
         return log_weighted_ratio(statistic, tested.prior, scales[i], region).scaled(null)
@@ -66,7 +78,7 @@ def independent(
         def log_f(logit_rho: Array, i: Indices) -> Array:
             log_value, error = log_likelihood(logit_rho, i, region)
             np.maximum.at(inner_error, i[:, 0], error.max(axis=1))
-            return log_value - np.logaddexp(0, logit_rho) - np.logaddexp(0, -logit_rho)
+            return log_value + log_logistic(logit_rho)
 
         if equal_var:
             value, error = log_likelihood(0.0, np.arange(len(scales)), region)

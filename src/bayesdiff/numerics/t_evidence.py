@@ -69,18 +69,22 @@ def log_weighted_ratio(
     return Integral(log_value, error + 1e-15 * np.abs(log_value))
 
 
+def log_likelihood_ratio(statistic: Statistic, delta: Numbers) -> Array:
+    """That of an effect against none."""
+    t, df, n, tilt = statistic
+    explained = log_j(t * np.sqrt(n / (df + t * t)) * delta, df, tilt) - log_j(0.0 * t, df, tilt)
+    return explained - n * df / (df + t * t) / 2 * delta * delta
+
+
 def _over_effect(
     statistic: Statistic, prior: EffectPrior, scale: Array, region: Region
 ) -> Integral:
     t, df, n, tilt = statistic
     unexplained = df / (df + t * t)
-    slope = t * np.sqrt(n / (df + t * t))
-    at_zero = log_j(np.zeros_like(t), df, tilt)
 
     def log_f(delta: Array, i: Indices) -> Array:
-        likelihood = log_j(slope[i] * delta, df[i], None if tilt is None else tilt[i])
-        likelihood -= n[i] * unexplained[i] / 2 * delta * delta + at_zero[i]
-        return likelihood + prior.log_pdf(delta, scale[i])
+        own = Statistic(t[i], df[i], n[i], None if tilt is None else tilt[i])
+        return log_likelihood_ratio(own, delta) + prior.log_pdf(delta, scale[i])
 
     # The log likelihood is concave, with a curvature of at least n * unexplained. Prior and
     # likelihood both fall outside their two peaks, so nothing is left a few such widths beyond.

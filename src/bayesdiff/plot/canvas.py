@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
+from functools import partial
 from importlib import import_module
 from typing import Any, cast
 from weakref import WeakSet
@@ -46,8 +47,20 @@ def detached() -> Iterator[None]:
         _detached.reset(token)
 
 
+class _ShownOnce(Figure):
+    """A notebook shows a cell's value, and then pyplot's open figures. So showing it closes it."""
+
+    def _repr_html_(self) -> Any:
+        pyplot = import_module("matplotlib.pyplot")
+        if "inline" in pyplot.get_backend():
+            pyplot.close(self)
+        return super()._repr_html_()
+
+
 def new_figure(height: float) -> Figure:
-    make: Any = Figure if _detached.get() else import_module("matplotlib.pyplot").figure
+    make: Any = Figure
+    if not _detached.get():
+        make = partial(import_module("matplotlib.pyplot").figure, FigureClass=_ShownOnce)
     figure = make(figsize=(WIDTH, height), layout=ConstrainedLayoutEngine(h_pad=0.06, w_pad=0.06))
     _ours.add(figure)
     return figure

@@ -9,7 +9,6 @@ from matplotlib.figure import Figure
 
 from bayesdiff.analyses.averaging import Averaged
 from bayesdiff.core.errors import require_whole
-from bayesdiff.models.base import DIFFERENCE
 from bayesdiff.numerics import mcmc
 from bayesdiff.plot import canvas, labels, shapes
 from bayesdiff.plot.canvas import GREY, INK, PALETTE
@@ -58,7 +57,7 @@ def trace(result: Fitted, quantities: Names = None) -> Figure:
 
 
 def autocorrelation(
-    result: Fitted, quantity: str = DIFFERENCE, *, max_lag: int = 30, ax: Axes | None = None
+    result: Fitted, quantity: str | None = None, *, max_lag: int = 30, ax: Axes | None = None
 ) -> Figure:
     """Each chain's autocorrelation. In a chain that mixes well it is near 0 within a few lags.
 
@@ -66,7 +65,7 @@ def autocorrelation(
         >>> figure = bd.plot.autocorrelation(bd.ttest_one_sample([2.1, 0.4, 3.3, 1.8]))
     """
     labels.require_kind(result, "autocorrelation", Result, Averaged)
-    chains = result.draws(quantity, by_chain=True)
+    chains = result.draws(quantity := quantity or result.estimand, by_chain=True)
     lags = min(require_whole("max_lag", max_lag, least=1), chains.shape[1] - 1)
     correlations = mcmc.arviz().autocorr(chains / (chains.std() or 1))[:, : lags + 1]
     ax = canvas.panel(ax, height=2.8)

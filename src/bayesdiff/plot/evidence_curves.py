@@ -9,7 +9,6 @@ from matplotlib.ticker import MaxNLocator
 
 from bayesdiff.analyses import accumulation, prior_sensitivity
 from bayesdiff.analyses.accumulation import Sequential
-from bayesdiff.analyses.curves import is_exact, model_under_test
 from bayesdiff.analyses.prior_sensitivity import Sensitivity
 from bayesdiff.core.arrays import Array, Indices
 from bayesdiff.core.evidence import GRADES, format_from_log
@@ -21,7 +20,6 @@ from bayesdiff.results.result import Result
 
 _LN10 = math.log(10)
 _WIDER_SCALES = (1.0, math.sqrt(2))  # JASP's "wide" and "ultrawide"
-_EXACT_STEPS, _REFITTED_STEPS = 200, 20
 _MOST_VERTICES = 4000
 _GRADE_NAMES_WIDTH = 0.2
 
@@ -72,10 +70,7 @@ def sequential(analysis: Result | Sequential, *, ax: Axes | None = None) -> Figu
     """
     require_kind(analysis, "sequential", Result, Sequential)
     if isinstance(analysis, Result):
-        steps = (
-            _EXACT_STEPS if is_exact(model_under_test(analysis, "sequential")) else _REFITTED_STEPS
-        )
-        analysis = accumulation.sequential(analysis, steps=steps)
+        analysis = accumulation.sequential(analysis, steps=accumulation.steps_to_draw(analysis))
     ax, n, log_bf10 = canvas.panel(ax), analysis.n, analysis.log_bf10
     rows, name = _outline(log_bf10), wording.factor_name(analysis.result.fit.model.words)
     _curve(ax, n[rows].astype(float), log_bf10[rows], analysis.error[rows], dots=60)

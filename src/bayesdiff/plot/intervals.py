@@ -10,8 +10,6 @@ from matplotlib.figure import Figure
 
 from bayesdiff.analyses.averaging import Averaged
 from bayesdiff.core.errors import InputError
-from bayesdiff.models.base import DIFFERENCE
-from bayesdiff.numerics import mcmc
 from bayesdiff.plot import canvas, labels
 from bayesdiff.plot.canvas import BLUE, GREY, RED, SMALL
 from bayesdiff.plot.labels import Fitted, Names
@@ -37,7 +35,7 @@ def forest(
     ci_prob: float | None = None,
     ax: Axes | None = None,
 ) -> Figure:
-    """Medians and highest-density intervals, of one result's quantities or of several results.
+    """Medians and credible intervals, of one result's quantities or of several results.
 
     Each kind of quantity has a panel of its own, as their units differ. With `ax` they share it.
 
@@ -54,21 +52,19 @@ def forest(
     named = dict(results) if isinstance(results, Mapping) else {"": results}
     for result in named.values() or [results]:
         labels.require_kind(result, "forest", Result, Averaged)
-    ci_prob = labels.interval_probability(next(iter(named.values())), ci_prob)
+    ci = next(iter(named.values())).ci.but(ci_prob)
     panels = defaultdict(list)
     for name, result in named.items():
-        default = DIFFERENCE if several else None
+        default = result.estimand if several else None
         for quantity in labels.chosen(result, default if quantities is None else quantities):
             kind, group = labels.parts(result, quantity)
             if several:
                 # A location and a mean share an axis, which names both.
                 each = (labels.described(other, quantity) for other in named.values())
                 kind, group = ", or ".join(dict.fromkeys(each)), str(name)
-            draws = result.draws(quantity)
-            row = Row(group or "", float(np.median(draws)), *mcmc.hdi(draws, ci_prob))
-            panels[kind].append(row)
+            panels[kind].append(Row(group or "", *result.interval(quantity, ci)))
     contrasts = {result.contrast for result in named.values()}
-    title = f"Median and {labels.hdi_name(ci_prob)}"
+    title = f"Median and {ci.name}"
     title += f": {contrasts.pop()}" if len(contrasts) == 1 else ""
     return draw_forest(panels, title, ax)
 

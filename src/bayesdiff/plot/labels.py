@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from bayesdiff.analyses.averaging import Averaged
-from bayesdiff.core.errors import InputError, require_choice, require_probability
+from bayesdiff.core.errors import InputError, require_choice
 from bayesdiff.models.base import Model
 from bayesdiff.results import wording
 from bayesdiff.results.result import Result
@@ -46,14 +46,6 @@ def parts(result: Fitted, quantity: str) -> tuple[str, str | None]:
 def described(result: Fitted, quantity: str) -> str:
     name, group = parts(result, quantity)
     return name if group is None else f"{name} of {group}"
-
-
-def interval_probability(result: Fitted, ci_prob: float | None) -> float:
-    return result.ci_prob if ci_prob is None else require_probability("ci_prob", ci_prob)
-
-
-def hdi_name(probability: float) -> str:
-    return f"{100 * probability:g}% HDI"
 
 
 def rounded(centre: float, low: float, high: float) -> list[str]:

@@ -9,12 +9,14 @@ from matplotlib.figure import Figure
 
 from bayesdiff.analyses.averaging import Averaged
 from bayesdiff.core.arrays import Array
+from bayesdiff.core.errors import InputError
 from bayesdiff.core.samples import Sample
-from bayesdiff.plot import canvas, shapes
+from bayesdiff.models.adjusted import Adjusted
+from bayesdiff.models.meta import Meta
+from bayesdiff.plot import canvas, relations, shapes
 from bayesdiff.plot.canvas import BLUE, GREY, INK, ORANGE, SMALL
-from bayesdiff.plot.labels import Fitted, hdi_name, model_of, require_kind
+from bayesdiff.plot.labels import Fitted, model_of, require_kind
 from bayesdiff.plot.lettering import wrapped
-from bayesdiff.results.cross_validation import require_observations
 from bayesdiff.results.result import Result
 
 _MOST_POINTS = 200
@@ -25,7 +27,8 @@ def data(result: Fitted, *, ax: Axes | None = None) -> Figure:
     """Each group's values, with pairs joined, beside a box of its quartiles and its mean.
 
     Above 200 values a group is drawn as a histogram, and only 200 pairs are joined. Values more
-    than 10 IQRs outside the quartiles are counted in the legend and left off the scale.
+    than 10 IQRs outside the quartiles are counted in the legend and left off the scale. An
+    outcome with a numeric covariate, or with `per`, is drawn against it; `meta` draws its studies.
 
     Raises:
         InputError: If the fit has only summary statistics.
@@ -35,7 +38,18 @@ def data(result: Fitted, *, ax: Axes | None = None) -> Figure:
     """
     require_kind(result, "data", Result, Averaged)
     model = model_of(result)
-    require_observations(model, "plot.data")
+    if isinstance(result, Result) and isinstance(model, Meta):
+        return relations.studies(result, model, ax)
+    if not model.has_observations:
+        raise InputError("plot.data needs the observations, and this fit has only their summary.")
+    if model.source.per:
+        return relations.ratios(model, canvas.panel(ax))
+    if (
+        isinstance(model, Adjusted)
+        and not model.is_rate
+        and (figure := relations.against_covariate(model, ax))
+    ):
+        return figure
     groups = (model.pairs or model.samples)[::-1]  # the control first, as "before" is
     if model.is_rate:
         return _rates(result, canvas.panel(ax))
@@ -88,8 +102,8 @@ def _rates(result: Fitted, ax: Axes) -> Figure:
         first = group == 0
         colour, place = (BLUE, 1) if first else (ORANGE, 0)
         ax.barh(place, model.samples[group].mean, 0.5, color=(colour, 0.5))
-        name = hdi_name(result.ci_prob) if first else None
-        ax.plot([row["hdi_low"], row["hdi_high"]], [place] * 2, "|-", color=INK, label=name)
+        name = result.ci.name if first else None
+        ax.plot(result.ci.ends(row), [place] * 2, "|-", color=INK, label=name)
     names = [f"{s.label}\n{s.mean * s.n:,.0f} of {s.n:,}" for s in model.samples[::-1]]
     canvas.name_ticks(ax.yaxis, [0, 1], [wrapped(name, 1.7, SMALL) for name in names])
     return canvas.finish(ax, "Data", "Rate", percent=True)

@@ -12,14 +12,15 @@ from bayesdiff.core.arrays import Array, Numbers
 from bayesdiff.core.classical import Classical
 from bayesdiff.core.errors import InputError, require_interval, require_number
 from bayesdiff.core.evidence import format_from_log
+from bayesdiff.core.intervals import Interval
 from bayesdiff.fit.replication import prior_of
 from bayesdiff.models.base import DIFFERENCE, Model
-from bayesdiff.numerics import mcmc
 from bayesdiff.plot import canvas, labels, shapes
 from bayesdiff.plot.canvas import BLUE, GREEN, GREY, INK, ORANGE, RED
 from bayesdiff.plot.labels import Fitted
 from bayesdiff.results import wording
 from bayesdiff.results.result import Result
+from bayesdiff.results.summaries import Posterior
 from bayesdiff.results.wording import percent
 
 _PRIOR_DRAWS = 5000
@@ -28,14 +29,14 @@ _NEAR = 2  # posterior widths: anything further off would squeeze the curve into
 
 def posterior(
     result: Fitted,
-    quantity: str = DIFFERENCE,
+    quantity: str | None = None,
     *,
     ref: float | None = 0,
     rope: tuple[float, float] | None = None,
     ci_prob: float | None = None,
     ax: Axes | None = None,
 ) -> Figure:
-    """A quantity's posterior density, with its median and highest-density interval.
+    """A quantity's posterior density, with its median and credible interval.
 
     The classical estimate and confidence interval are drawn beneath `mean_diff`. The draws of an
     average that are exactly 0, which are those of its null models, are drawn as an arrow.
@@ -49,14 +50,16 @@ def posterior(
         >>> figure = bd.plot.posterior(bd.ttest_one_sample([2.1, 0.4, 3.3, 1.8]), rope=(-1, 1))
     """
     labels.require_kind(result, "posterior", Result, Averaged)
-    draws, ci_prob = result.draws(quantity), labels.interval_probability(result, ci_prob)
+    draws, ci = result.draws(quantity := quantity or result.estimand), result.ci.but(ci_prob)
     ref = None if ref is None else require_number("ref", ref)
     rope = None if rope is None else require_interval("rope", rope)
     classical = labels.model_of(result).classical if quantity == DIFFERENCE else None
+    percent_axis = labels.is_share(result, quantity)
     at_zero, ax = float(np.mean(draws == 0)), canvas.panel(ax)
     grid, heights = _curve(draws)
-    hdi, peak = mcmc.hdi(draws, ci_prob), heights.max(initial=0) or 1
-    body = shapes.hull(hdi, grid if len(grid) else hdi, [0] if at_zero else hdi)
+    summary, peak = result.interval(quantity, ci), heights.max(initial=0) or 1
+    median, ends = summary[0], summary[1:]
+    body = shapes.hull(ends, grid if len(grid) else ends, [0] if at_zero else ends)
     marks = [
         [] if ref is None else [ref],
         *([end] for end in rope or ()),
@@ -68,11 +71,19 @@ def posterior(
 
     _draw_curve(ax, grid, heights / peak)
     ax.fill_between(
-        grid, heights / peak, where=(hdi[0] <= grid) & (grid <= hdi[1]), fc=(BLUE, 0.25), lw=0
+        grid, heights / peak, where=(ends[0] <= grid) & (grid <= ends[1]), fc=(BLUE, 0.25), lw=0
     )
-    _bar(ax, -0.07, float(np.median(draws)), hdi, view, BLUE, _summary(draws, ci_prob))
+    _bar(ax, -0.07, median, ends, view, BLUE, _summary(result, quantity, ci, percent_axis))
     if classical:
-        _bar(ax, -0.18, classical.difference, classical.ci, view, RED, _classical(classical))
+        _bar(
+            ax,
+            -0.18,
+            classical.difference,
+            classical.ci,
+            view,
+            RED,
+            _classical(classical, percent_axis),
+        )
     if at_zero:
         name = f"Exactly 0, under H0: {percent(at_zero)} (arrow not to scale)"
         ax.plot([0, 0], [0, 1], color=INK, lw=2, marker="^", markevery=[1], label=name, zorder=4)
@@ -90,7 +101,7 @@ def posterior(
         ax,
         f"{kind}: {result.contrast}",
         labels.described(result, quantity),
-        percent=labels.is_share(result, quantity),
+        percent=percent_axis,
     )
 
 
@@ -124,7 +135,7 @@ def prior_posterior(result: Result, *, ax: Axes | None = None) -> Figure:
     values = np.concatenate([np.linspace(*view, 800), np.add.outer(null, [*near, *-near]).ravel()])
     values, prior_at_null = np.sort(values), float(prior(np.zeros(1))[0])
     ax.plot(values, prior(values), color=ORANGE, ls="--", lw=1.8, label="Prior")
-    summary = _summary(draws, result.ci_prob)
+    summary = _summary(result.given_h1, quantity, result.ci, labels.is_share(result, quantity))
     _draw_curve(ax, values, posterior(values), f"Posterior: {summary[0].lower()}{summary[1:]}")
     names = [wording.factor_name(model.words, for_h1=side) for side in (True, False)]
     if interval:
@@ -187,16 +198,19 @@ def _draw_curve(ax: Axes, grid: Array, heights: Array, name: str | None = None) 
     ax.plot(grid, heights, color=BLUE, lw=1.8, label=name)
 
 
-def _summary(draws: Array, ci_prob: float) -> str:
-    median, low, high = labels.rounded(float(np.median(draws)), *mcmc.hdi(draws, ci_prob))
-    return f"Median {median}, {labels.hdi_name(ci_prob)} {low} to {high}"
+def _summary(posterior: Posterior, quantity: str, ci: Interval, is_share: bool) -> str:
+    median, low, high = _figures(posterior.interval(quantity, ci), is_share)
+    return f"Median {median}, {ci.name} {low} to {high}"
 
 
-def _classical(test: Classical) -> str:
-    estimate, low, high = (
-        wording.number(value, test.standard_error) for value in (test.difference, *test.ci)
-    )
+def _classical(test: Classical, is_share: bool) -> str:
+    estimate, low, high = _figures((test.difference, *test.ci), is_share)
     return f"Classical ({test.test} t): {estimate}, 95% CI {low} to {high}"
+
+
+def _figures(values: tuple[float, float, float], is_share: bool) -> list[str]:
+    factor, unit = (100, "%") if is_share else (1, "")
+    return [text + unit for text in labels.rounded(*(factor * value for value in values))]
 
 
 def _bar(

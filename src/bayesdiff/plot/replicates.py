@@ -13,7 +13,7 @@ from bayesdiff.fit.replication import prior_of
 from bayesdiff.plot import canvas, shapes
 from bayesdiff.plot.canvas import BLUE, ORANGE
 from bayesdiff.plot.labels import require_kind
-from bayesdiff.results.cross_validation import require_observations
+from bayesdiff.results.cross_validation import require_predictions
 from bayesdiff.results.result import Result
 
 # Prior draws differ far more than posterior ones, so the same budget buys more, smaller samples.
@@ -43,7 +43,7 @@ def predictive(result: Result, kind: str = "posterior") -> Figure:
     require_kind(result, "predictive", Result)
     require_choice("kind", kind, _REPLICATES)
     samples = result.fit.model.samples
-    require_observations(result.fit.model, "plot.predictive")
+    require_predictions(result.fit.model, "plot.predictive")
     common = shapes.spike(samples, result.fit.model.has_mass_at_zero)
     simulated = _simulate(result, kind, common)
     spans = [shapes.bulk(sample.distinct.values) for sample in samples]

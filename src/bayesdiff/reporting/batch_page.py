@@ -6,6 +6,7 @@ from typing import Any
 import pandas as pd
 
 from bayesdiff.core.evidence import format_from_log
+from bayesdiff.core.intervals import Interval
 from bayesdiff.plot import labels
 from bayesdiff.plot.intervals import Row, draw_forest
 from bayesdiff.reporting import methods
@@ -20,10 +21,12 @@ _LIKELY = 0.95
 
 
 def of_batch(frame: pd.DataFrame) -> Page:
+    ci = Interval(frame.attrs.get("ci_prob", 0.95), "eti" if "eti_low" in frame else "hdi")
+    hdi = ci.name if "ci_prob" in frame.attrs else ci.kind.upper()
+    frame = frame.rename(columns=dict(zip(ci.columns, Interval().columns, strict=True)))
     columns = list(frame.columns)
     keys = columns[columns.index("metric") : columns.index("arm")]
     rows, count = frame.head(_MOST_ROWS).to_dict("records"), len(frame)
-    hdi = labels.hdi_name(frame.attrs["ci_prob"]) if "ci_prob" in frame.attrs else "HDI"
     likely = int((frame["adjusted_probability"] > _LIKELY).sum())
     conclusion = (
         f"In {likely:,} of {count:,} comparisons H1 has a probability above {_LIKELY}, after "
@@ -99,5 +102,5 @@ def _methods(frame: pd.DataFrame) -> str:
         f"We made {len(frame):,} Bayesian comparisons of an arm with the control (likelihood "
         f"families: {families}), using {methods.software()} and Stan. To allow for their number, "
         f"the prior probability of an effect was learnt from all the Bayes factors{learnt}. "
-        "Estimates are posterior means with highest-density intervals (HDI)."
+        "Estimates are posterior means with credible intervals."
     )

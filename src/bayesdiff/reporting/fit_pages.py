@@ -3,6 +3,7 @@
 from contextlib import suppress
 
 from bayesdiff import plot
+from bayesdiff.analyses.accumulation import Sequential
 from bayesdiff.analyses.averaging import Averaged
 from bayesdiff.core.errors import EvidenceError, InputError
 from bayesdiff.fit.checks import SOUND
@@ -22,7 +23,7 @@ _READING_THE_EVIDENCE = (
 )
 
 
-def of_result(result: Result, decision: Decision | None) -> Page:
+def of_result(result: Result, decision: Decision | None, looks: Sequential | None) -> Page:
     fit, table = result.fit, result.table()
     estimates = [
         _estimates(result, table),
@@ -30,7 +31,7 @@ def of_result(result: Result, decision: Decision | None) -> Page:
         _posterior(result, decision),
         *_data(result),
     ]
-    sections = {"Evidence": _evidence(result), "Estimates": estimates}
+    sections = {"Evidence": _evidence(result, looks), "Estimates": estimates}
     if not fit.model.leads_with_evidence:  # an estimate leads with its difference
         sections = dict(reversed(sections.items()))
     if decision:
@@ -45,8 +46,9 @@ def of_result(result: Result, decision: Decision | None) -> Page:
             ("prior", "What the priors alone predict, which should cover the data."),
         ):
             sections["Model and priors"].append(picture(caption, plot.predictive, result, kind))
-    sections["Diagnostics"] = [wording.checks_sentence(fit), *_diagnostics(result, table)]
-    sections["Methods"] = [methods.of_result(result)]
+    sections["Diagnostics"] = [wording.checks_sentence(fit)]
+    sections["Diagnostics"] += _diagnostics(result, table) if fit.model.is_sampled else []
+    sections |= methods.of_result(result)
     sections["To repeat it"] = [methods.to_repeat(result.seed, result.engine, result)]
     return summary.page(result, table, sections)
 
@@ -80,7 +82,7 @@ def of_average(average: Averaged) -> Page:
         "Priors": [Facts(methods.priors_of(average.results))],
         "Cross-checks of each pair of models": [],
         "Diagnostics": _diagnostics(average, table),
-        "Methods": [methods.of_average(average)],
+        **methods.of_average(average),
         "To repeat it": [methods.to_repeat(average.seed, first.engine, first)],
     }
     for result in average.results:
@@ -89,7 +91,7 @@ def of_average(average: Averaged) -> Page:
     return Page(average.contrast, average.headline(), average.problems, sections, average.notes)
 
 
-def _evidence(result: Result) -> list[Block]:
+def _evidence(result: Result, looks: Sequential | None) -> list[Block]:
     fit, blocks, words = result.fit, summary.evidence(result), result.fit.model.words
     if fit.routes:
         blocks.insert(
@@ -105,19 +107,18 @@ def _evidence(result: Result) -> list[Block]:
     caption = "How the data changed what is believed about the effect, under H1."
     with suppress(EvidenceError):
         blocks.append(picture(caption, plot.prior_posterior, result))
-    is_exact = "exact" in fit.routes  # where these would cost many fits, they are left out
-    with suppress(InputError, EvidenceError):  # counts and summaries have no order
-        if is_exact or fit.effect_test:
+    with suppress(InputError, EvidenceError):
+        if "exact" in fit.routes or fit.effect_test:  # any other would cost many fits
             caption = "The Bayes factor under narrower and wider priors."
             blocks.append(picture(caption, plot.sensitivity, result))
-        if is_exact:
-            caption = "The Bayes factor as the observations came in, in the order given."
-            blocks.append(picture(caption, plot.sequential, result))
+    if looks:
+        caption = "The Bayes factor as the observations came in, in the order given."
+        blocks.append(picture(caption, plot.sequential, looks))
     return blocks
 
 
 def _estimates(result: Fitted, table: summaries.Table) -> Table:
-    header, *rows = wording.estimate_rows(table, table, result.ci_prob, labels.model_of(result))
+    header, *rows = wording.estimate_rows(table, result.ci, labels.model_of(result))
     named = [
         [f"{labels.described(result, name)}\n{row[0]}", *row[1:]]
         for name, row in zip(table, rows, strict=True)
@@ -127,17 +128,20 @@ def _estimates(result: Fitted, table: summaries.Table) -> Table:
 
 def _posterior(result: Fitted, decision: Decision | None) -> Block:
     caption = "The difference in the data's units, with the classical interval for comparison."
+    caption = caption if result.estimand == DIFFERENCE else "The standardised effect."
     return picture(caption, plot.posterior, result, rope=decision.rope if decision else None)
 
 
 def _data(result: Fitted) -> list[Block]:
     model = labels.model_of(result)
     groups = model.pairs or model.samples
-    rows = [
+    rows = [["Data", "n", "mean", "sd"]] + [
         [s.label, f"{s.n:,}", *(wording.number(v, s.sd / s.n**0.5) for v in (s.mean, s.sd))]
         for s in groups
     ]
-    blocks: list[Block] = [Table([["Data", "n", "mean", "sd"], *rows])]
+    if groups and groups[0].source.per:
+        rows = [["Data", "n", "ratio of sums"], *(row[:3] for row in rows[1:])]
+    blocks: list[Block] = [Table(rows)] if groups else []
     with suppress(InputError):  # only summary statistics
         blocks.insert(0, picture("The observations.", plot.data, result))
     return blocks

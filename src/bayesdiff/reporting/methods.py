@@ -6,8 +6,12 @@ from importlib import metadata
 from bayesdiff import engines
 from bayesdiff.analyses.averaging import Averaged
 from bayesdiff.core.evidence import ROUTE_NAMES
-from bayesdiff.reporting.document import Facts
+from bayesdiff.models import symbols
+from bayesdiff.reporting.document import Block, Facts
+from bayesdiff.reporting.references import Citations
+from bayesdiff.results import sources
 from bayesdiff.results.result import Result
+from bayesdiff.results.wording import factor_name
 
 _PACKAGES = ("bayesdiff", "arviz-stats", "numpy", "scipy")
 _SAMPLING_OPTIONS = ("chains", "draws", "warmup", "target_accept")
@@ -30,10 +34,11 @@ def to_repeat(seed: int | None, engine: str | None = None, fitted: Result | None
     facts = {} if seed is None else {"Seed": f"{seed} (rng={seed}, or --seed {seed})"}
     if engine:
         facts["Engine"] = engine
-    if fitted:
+    if fitted and fitted.fit.model.is_sampled:
         sampling = fitted.fit.sampling
         options = {name: getattr(sampling, name) for name in _SAMPLING_OPTIONS}
         facts["Sampling"] = ", ".join(f"{k}={v}" for k, v in options.items() if v is not None)
+    if fitted:
         facts["Data digest"] = fitted.fit.model.data_id[:16]
     facts["Versions"] = ", ".join(f"{name} {version}" for name, version in versions(engine).items())
     return Facts(facts | {"System": f"{platform.system()} {platform.machine()}"})
@@ -47,48 +52,71 @@ def priors_of(results: tuple[Result, ...]) -> dict[str, str]:
     return {name: prior for result in results for name, prior in result.priors.items()}
 
 
-def _paragraph(whole: Result | Averaged, results: tuple[Result, ...], how: str, by: str) -> str:
-    first = results[0]
-    model, sampling = first.fit.model, first.fit.sampling
-    words, sizes = model.words, _listed([f"{sample.n:,}" for sample in model.samples])
-    priors = _listed([f"{name} ~ {prior}" for name, prior in priors_of(results).items()])
-    checks = [result.convergence for result in results]
+def _sampling(results: tuple[Result, ...], cite: Citations) -> str:
+    sampling, checks = results[0].fit.sampling, [result.convergence for result in results]
     ess = min(min(check.ess_bulk.min(), check.ess_tail.min()) for check in checks)
+    return (
+        f"Posteriors were sampled in Stan{cite('stan')} by the No-U-Turn sampler{cite('nuts')}, "
+        f"with {sampling.chains} chains of {sampling.draws:,} draws. The largest R-hat was "
+        f"{max(c.r_hat.max() for c in checks):.3f}, the smallest effective sample size {ess:,.0f}"
+        f"{cite('checks')}, and the number of divergent transitions "
+        f"{sum(check.divergences for check in checks)}."
+    )
+
+
+def _sections(
+    whole: Result | Averaged, results: tuple[Result, ...], how: str, by: str, cite: Citations
+) -> dict[str, list[Block]]:
+    model, priors = results[0].fit.model, priors_of(results)
+    words, is_exact = model.words, whole is results[0] and model.is_exact
     sentences = [
-        f"We analysed {model.contrast} (n = {sizes}{' pairs' if model.pairs else ''}) with {how}, "
-        f"using {software()} and Stan.",
-        first.omitted and f"Incomplete observations were left out (n = {first.omitted:,}).",
-        f"The priors were {priors}.",
+        f"We analysed {model.subject}, n = {model.size_in_words}{' pairs' * bool(model.pairs)}, "
+        f"with {how}, using {software()}.",
+        *(f"We {note[0].lower()}{note[1:]}" for note in sources.notes(model)),
         words.remark,
+        f"The priors were {_listed([f'{name} ~ {prior}' for name, prior in priors.items()])}.",
+        f"Here {'; '.join(symbols.defined(words, priors))}.",
         words.h1 and f"We compared H1, {words.h1}, with H0, {words.h0}.",
+        words.h1 and not words.is_any_difference and "The effect's prior was cut to each of them.",
         by,
-        f"Posteriors were sampled by the No-U-Turn sampler ({sampling.chains} × "
-        f"{sampling.draws:,} draws; largest R-hat {max(c.r_hat.max() for c in checks):.3f}, "
-        f"smallest effective sample size {ess:,.0f}, divergent transitions "
-        f"{sum(check.divergences for check in checks)}).",
-        f"Estimates are posterior means with {100 * whole.ci_prob:g}% highest-density intervals "
-        "(HDI).",
+        model.is_sampled and _sampling(results, cite),
+        f"Estimates are posterior means with {whole.ci.in_full}"
+        f"{', by numerical integration' * is_exact}, and are not restricted to either hypothesis.",
         whole.problems and "The analysis did not pass all of its checks.",
     ]
-    return " ".join(sentence for sentence in sentences if isinstance(sentence, str) and sentence)
+    paragraph = " ".join(text for text in sentences if isinstance(text, str) and text)
+    return {
+        "Methods": [paragraph],
+        "For a results section": [whole.apa()],
+        "References": [*cite.listed()],
+    }
 
 
-def of_result(result: Result) -> str:
-    fit, by = result.fit, ""
+def of_result(result: Result) -> dict[str, list[Block]]:
+    fit, by, cite = result.fit, "", Citations()
     if factor := fit.bayes_factor:
-        others = [ROUTES[name] for name in fit.routes if name != factor.method]
+        main, *others = (ROUTES[name] + cite(name) for name in fit.routes)
         checked = f", and cross-checked by {_listed(others)}" if others else ""
-        by = f"The Bayes factor was computed by {ROUTES[factor.method]}{checked}."
-    how = f"a Bayesian {fit.model.words.name} ({fit.model.words.likelihood})"
-    return _paragraph(result, (result,), how, by)
+        name = factor_name(fit.model.words)
+        by = (
+            f"The Bayes factor {name}, the probability of the data under H1 over that under H0, "
+            f"was computed by {main} (error in its log {factor.error:.1g}){checked}."
+        )
+    words = fit.model.words
+    how = f"a Bayesian {words.name}{cite(*words.sources)} with a {words.likelihood}"
+    return _sections(result, (result,), how, by, cite)
 
 
-def of_average(average: Averaged) -> str:
-    test = "paired" if average.results[0].fit.model.pairs else "independent-groups"
+def of_average(average: Averaged) -> dict[str, list[Block]]:
+    test, cite = (
+        "paired" if average.results[0].fit.model.pairs else "independent-groups",
+        Citations(),
+    )
     how = (
-        f"a model-averaged Bayesian {test} t-test (Maier et al.), over {len(average.members)} "
+        f"a model-averaged Bayesian {test} t-test{cite('averaged')}, over {len(average.members)} "
         f"models of equal prior weight with and without {_listed(list(average.inclusion))}"
     )
-    routes = sorted({ROUTES[member.marginal.method] for member in average.members})
-    by = f"Inclusion Bayes factors rest on marginal likelihoods computed by {_listed(routes)}."
-    return _paragraph(average, average.results, how, by)
+    methods = sorted({member.marginal.method for member in average.members})
+    routes = _listed([ROUTES[name] + cite(name) for name in methods])
+    by = f"Inclusion Bayes factors rest on marginal likelihoods computed by {routes}."
+    return _sections(average, average.results, how, by, cite)

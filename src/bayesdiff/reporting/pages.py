@@ -3,6 +3,8 @@
 from typing import Any
 
 from bayesdiff import plot
+from bayesdiff.analyses import accumulation
+from bayesdiff.analyses.accumulation import Sequential
 from bayesdiff.analyses.averaging import Averaged
 from bayesdiff.analyses.design.planning import Design
 from bayesdiff.core.errors import InputError
@@ -14,14 +16,18 @@ from bayesdiff.results.decisions import Decision
 from bayesdiff.results.result import Result
 
 
-def page_of(result: Any, decision: Decision | None) -> Page:
+def page_of(result: Any, decision: Decision | None, looks: bool | Sequential) -> Page:
     contrast = result.contrast if isinstance(result, Result) else None
     if decision is not None and not (
         isinstance(decision, Decision) and decision.contrast == contrast
     ):
         raise InputError("decision is not of this result; give what result.decide() returns.")
+    if looks is True:
+        looks = accumulation.sequential(result, steps=accumulation.steps_to_draw(result))
+    if looks and not (isinstance(looks, Sequential) and looks.result is result):
+        raise InputError("sequential is not of this result; give True, or bayesdiff.sequential's.")
     if isinstance(result, Result):
-        return fit_pages.of_result(result, decision)
+        return fit_pages.of_result(result, decision, looks or None)
     if isinstance(result, Averaged):
         return fit_pages.of_average(result)
     if isinstance(result, Design):

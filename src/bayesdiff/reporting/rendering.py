@@ -7,11 +7,11 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from bayesdiff.analyses.accumulation import Sequential
 from bayesdiff.core.errors import InputError
 from bayesdiff.core.files import write_output
 from bayesdiff.reporting import summary
 from bayesdiff.results.decisions import Decision
-from bayesdiff.results.result import Result
 
 
 @cache
@@ -27,7 +27,7 @@ def _templates() -> Environment:
     return environment
 
 
-def notebook_html(result: Result) -> str:
+def notebook_html(result: Any) -> str:
     """The printed result as an HTML fragment, without plots."""
     return _templates().get_template("notebook.html").render(page=summary.in_brief(result))
 
@@ -37,6 +37,7 @@ def report(
     path: str | os.PathLike[str],
     *,
     decision: Decision | None = None,
+    sequential: bool | Sequential = False,
     force: bool = False,
 ) -> Path:
     """Write one self-contained HTML page, which works offline and prints well.
@@ -48,6 +49,8 @@ def report(
             `bayesdiff.batch`.
         decision: What `result.decide` returned, to show with the estimates. Its ROPE is also
             drawn on the posterior.
+        sequential: True, or what `bayesdiff.sequential` returned, to draw the evidence as the rows
+            came in. That means something only if they are in the order of arrival.
         force: Overwrite a file that is not an untouched output of bayesdiff.
 
     Returns:
@@ -64,6 +67,8 @@ def report(
 
     if not isinstance(path, str | os.PathLike):
         raise InputError(f"path is {path!r}; give the name of a file, such as 'report.html'.")
-    html = _templates().get_template("report.html").render(page=page_of(result, decision))
+    html = (
+        _templates().get_template("report.html").render(page=page_of(result, decision, sequential))
+    )
     write_output(Path(path), html.encode(errors="replace"), force)
     return Path(path)

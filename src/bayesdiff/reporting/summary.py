@@ -1,7 +1,12 @@
 """The parts of a result that the report and a notebook both show. Nothing here draws."""
 
+from typing import Any
+
+from bayesdiff.analyses.averaging import Averaged
+from bayesdiff.analyses.design.planning import Design
 from bayesdiff.reporting.document import Block, Page, Table
 from bayesdiff.results import summaries, wording
+from bayesdiff.results.decisions import Decision
 from bayesdiff.results.result import Result
 
 
@@ -15,16 +20,30 @@ def evidence(result: Result) -> list[Block]:
 
 
 def page(result: Result, table: summaries.Table, sections: dict[str, list[Block]]) -> Page:
-    conclusion = wording.headline(result.fit, table, result.ci_prob)
+    conclusion = wording.headline(result.fit, table, result.ci)
     return Page(result.contrast, conclusion, result.problems, sections, result.notes)
 
 
-def in_brief(result: Result) -> Page:
-    fit, table = result.fit, result.table()
+def in_brief(result: Any) -> Page:
+    if isinstance(result, Result):
+        return _of_result(result)
+    if isinstance(result, Averaged):
+        tables = Table(result.inclusion_rows()), Table(result.estimate_rows())
+        sections: dict[str, list[Block]] = {"": [result.setting(), *tables]}
+        return Page(result.contrast, result.headline(), result.problems, sections, result.notes)
+    if isinstance(result, Design):
+        return Page("", result.headline(), (), {"": [result.setting(), Table(result.rows())]})
+    is_decision = isinstance(result, Decision)
+    rows = result.rows() if is_decision else wording.estimate_rows(result.table(), result.ci)
+    return Page("", "", (), {"": [Table(rows)]})
+
+
+def _of_result(result: Result) -> Page:
+    fit, table = result.fit, result.table(result.fit.model.printed)
     blocks = [
         *wording.setting(fit.model),
         *evidence(result),
-        Table(wording.estimate_rows(table, fit.model.printed, result.ci_prob, fit.model)),
+        Table(wording.estimate_rows(table, result.ci, fit.model)),
         wording.classical_sentence(result.classical),
         wording.checks_sentence(fit),
     ]

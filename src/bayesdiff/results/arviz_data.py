@@ -25,6 +25,8 @@ def to_arviz(fit: Fit, pointwise: bool | None, thin: int) -> Any:
     import arviz
 
     model, posterior = fit.model, fit.posterior.thinned(thin)
+    if not model.is_sampled:
+        return _built(arviz, {"posterior": posterior.quantities}, {})
     stats: Draws = {new: posterior.table[old].astype(kind) for old, (new, kind) in _STATS.items()}
     groups: dict[str, Any] = {"posterior": posterior.quantities, "sample_stats": stats}
     if (
@@ -34,13 +36,15 @@ def to_arviz(fit: Fit, pointwise: bool | None, thin: int) -> Any:
     ):
         groups["prior"] = prior.quantities
     sizes = [sample.n for sample in model.samples]
+    if model.lacks_predictions:
+        pointwise = False
     if pointwise is None and not (pointwise := stats["lp"].size * sum(sizes) <= _MAX_CELLS):
         warnings.warn(
             f"With {sum(sizes):,} observations, the log likelihood and predictive draws are left "
             "out. Ask for them with to_arviz(pointwise=True, thin=...); loo() does not need them.",
             stacklevel=3,
         )
-    if all(sample.observed for sample in model.samples) and (pointwise or sum(sizes) <= _MAX_CELLS):
+    if model.has_observations and (pointwise or sum(sizes) <= _MAX_CELLS):
         rows = [sample.expanded() for sample in model.samples]
         groups["observed_data"] = _joined([own.values for own in rows])
         groups["constant_data"] = {"in_y": np.repeat(np.arange(len(sizes)), sizes)}
@@ -52,6 +56,10 @@ def to_arviz(fit: Fit, pointwise: bool | None, thin: int) -> Any:
         if pointwise and prior:
             groups["prior_predictive"] = _joined(prior.y_rep(rows, fit.seed + 1))
     dims = {name: ["observation"] for name in ("obs", "in_y", *model.samples[0].columns)}
+    return _built(arviz, groups, dims)
+
+
+def _built(arviz: Any, groups: dict[str, Any], dims: dict[str, list[str]]) -> Any:
     if arviz.__version__.startswith("0."):
         return arviz.from_dict(**groups, dims=dims)
     return arviz.from_dict(groups, dims=dims)

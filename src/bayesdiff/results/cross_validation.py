@@ -15,6 +15,7 @@ from bayesdiff.numerics import mcmc
 
 CRITERIA = ("loo", "waic")
 _ALL_UP_TO = 100
+_MOST_ROWS = 100_000  # of those that cannot be interpolated
 _CHUNK_CELLS = 1_500_000
 _CURVE_NODES = 1000
 _WAIC_VARIANCE_LIMIT = 0.4
@@ -108,15 +109,17 @@ class Loo:
         return line + (f"\nUnreliable: {self.warning}." if self.warning else "")
 
 
-def require_observations(model: Model, purpose: str) -> None:
-    if not all(sample.observed for sample in model.samples):
-        raise InputError(f"{purpose} needs the observations, and this fit has only their summary.")
+def require_predictions(model: Model, purpose: str) -> None:
+    if reason := model.lacks_predictions:
+        raise InputError(f"{purpose} needs a model of the observations, and {reason}.")
 
 
 def cross_validate(posterior: Replicator, criterion: str) -> Loo:
     require_choice("criterion", criterion, CRITERIA)
-    require_observations(posterior.model, criterion.upper())
+    require_predictions(posterior.model, criterion.upper())
     samples = posterior.model.samples
+    if samples[0].columns and (rows := sum(len(each.values) for each in samples)) > _MOST_ROWS:
+        raise InputError(f"With covariates, LOO takes up to {_MOST_ROWS:,} rows, not {rows:,}.")
     scores = _interpolated(posterior, [sample.tally for sample in samples], criterion)
     counts = np.concatenate([sample.tally.weights for sample in samples])
     everything = joined(scores)

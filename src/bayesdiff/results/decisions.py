@@ -1,23 +1,26 @@
 """What a choice between x and y would rest on."""
 
+import math
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from bayesdiff.core.arrays import Array
-from bayesdiff.core.errors import require_choice, require_interval, require_number
+from bayesdiff.core.errors import InputError, require_choice, require_interval, require_number
 from bayesdiff.core.hypotheses import size_of_unit
 from bayesdiff.fit.replication import Replicator
 from bayesdiff.models.base import DIFFERENCE
 from bayesdiff.numerics import mcmc
+from bayesdiff.numerics.marginal import ACCURACY, Marginal
 from bayesdiff.results import wording
+from bayesdiff.results.display import Displayed
 
 _NEW_DRAWS, _NEW_VALUES = 4000, 16
 
 
 @dataclass(frozen=True, repr=False)
-class Decision:
+class Decision(Displayed):
     """Posterior probabilities and losses. `rope` and `at_least` are in the data's units.
 
     Attributes:
@@ -56,46 +59,77 @@ class Decision:
             "prob_new_x_exceeds_y": f"Probability that a new value of {x} exceeds {y}",
         } | ({"prob_new_tie": "Probability that they are equal"} if self.prob_new_tie else {})
         return [["", "value", "MCSE"]] + [
-            [text, f"{getattr(self, name):.4g}", f"{self.errors[name]:.1g}"]
+            [text, self._figure(name), f"{self.errors[name]:.1g}"]
             for name, text in names.items()
             if name in self.errors
         ]
+
+    def _figure(self, name: str) -> str:
+        """Draws cannot show that anything is certain."""
+        value = getattr(self, name)
+        if name.startswith("prob") and not 0.0001 <= value <= 0.9999:
+            return "> 0.9999" if value > 0.5 else "< 0.0001"
+        return f"{value:.4g}"
 
     def __repr__(self) -> str:
         return wording.page(wording.aligned(self.rows()))
 
 
 def decide(
-    posterior: Replicator, seed: int, rope: Any, at_least: Any, units: str, better: str
+    posterior: Replicator,
+    exact: Marginal | None,
+    seed: int,
+    rope: Any,
+    at_least: Any,
+    units: str,
+    better: str,
 ) -> Decision:
     require_choice("better", better, ("higher", "lower"))
-    model, difference = posterior.model, posterior.quantities[DIFFERENCE]
-    unit = size_of_unit(units, model.samples, model.baseline)
-    gain = difference if better == "higher" else -difference
+    if (model := posterior.model).estimand != DIFFERENCE:
+        raise InputError(
+            f"decide needs a difference in means, which a {model.words.name} does not have; "
+            "use probability(above=0), or probability(rope=...), which are about delta."
+        )
+    unit, sign = size_of_unit(units, model.samples, model.baseline), 1 if better == "higher" else -1
+    if at_least is not None:
+        at_least = unit * require_number("at_least", at_least)
+    if rope is not None:
+        rope = tuple(unit * end for end in require_interval("rope", rope))
+    # An exact posterior's cells stand in for draws.
+    difference, masses = posterior.quantities[DIFFERENCE], None
+    if exact:
+        difference, masses = exact.cells([0, sign * (at_least or 0), *(rope or ())])
+    gain = sign * difference
     terms: dict[str, Any] = {
         "prob_x_beats_y": gain > 0,
         "expected_loss_x": np.maximum(-gain, 0),
         "expected_loss_y": np.maximum(gain, 0),
     }
-    terms["prob_new_x_exceeds_y"], terms["prob_new_tie"] = _new_values(posterior, seed)
     if at_least is not None:
-        at_least = unit * require_number("at_least", at_least)
         terms["prob_by_at_least"] = gain > at_least
     if rope is not None:
-        low, high = rope = tuple(unit * end for end in require_interval("rope", rope))
-        terms["prob_in_rope"] = (low < difference) & (difference < high)
-    errors = {name: mcmc.mean_error(values) for name, values in terms.items()}
-    means = {name: float(values.mean()) for name, values in terms.items()}
+        terms["prob_in_rope"] = (rope[0] < difference) & (difference < rope[1])
+    found = {name: _mean(v, masses) for name, v in terms.items()}
+    found["prob_new_x_exceeds_y"], found["prob_new_tie"] = map(_mean, _new_values(posterior, seed))
+    means, errors = ({name: pair[i] for name, pair in found.items()} for i in (0, 1))
     x, y, *_ = [*(group.label for group in model.pairs or model.samples), f"{model.reference:g}"]
     return Decision(model.contrast, (x, y), at_least, rope, better, errors, **means)
+
+
+def _mean(values: Array, masses: Array | None = None) -> tuple[float, float]:
+    """With its error."""
+    if masses is None:
+        return float(values.mean()), mcmc.mean_error(values)
+    mean = float(masses @ values)
+    return mean, ACCURACY * math.sqrt(masses @ (values - mean) ** 2)
 
 
 def _new_values(posterior: Replicator, seed: int) -> tuple[Array, Array]:
     """By draw, the chances that a new x exceeds a new y, and that they are equal."""
     model = posterior.model
     # A normal model of other shapes is right about means only, so the data speak for themselves.
-    if model.holds_for_mean_only:
-        x, *other = model.samples
+    if groups := model.comparable:
+        x, *other = groups
         values, counts = other[0].distinct if other else ([model.reference], [1])
         shares = np.cumsum([0, *counts]) / np.sum(counts)
         below, up_to = (

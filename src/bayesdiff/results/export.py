@@ -20,6 +20,8 @@ _OUR_NAMES = re.compile(r"model\.stan|refit\.R|h(0|1|1_below|1_above)(\.json|-\d
 
 def export(fit: Fit, folder: str | os.PathLike[str], force: bool) -> Path:
     model, folder, seed = fit.model, Path(folder), fit.seed % 2**31
+    if not model.is_sampled:
+        raise InputError(f"A {model.words.name} has no Stan program to export; keep to_dict().")
     rows, write = _rows(model)
     names = ["h1"] if len(fit.alternative.parts) == 1 else ["h1_below", "h1_above"]
     runs = dict(zip(names, zip(*fit.alternative, strict=True), strict=True))
@@ -52,7 +54,7 @@ def export(fit: Fit, folder: str | os.PathLike[str], force: bool) -> Path:
 
 def _rows(model: Model) -> tuple[list[Sample], list[str]]:
     """The rawest rows that R can take in good time, and what the program is to write for them."""
-    if all(sample.observed for sample in model.samples):
+    if model.has_observations:
         if sum(sample.n for sample in model.samples) <= _MAX_POINTWISE:
             return [sample.expanded() for sample in model.samples], ["log_lik"]
         if sum(len(sample.tally.values) for sample in model.samples) <= _MAX_POINTWISE:

@@ -12,12 +12,16 @@ from bayesdiff.core.arrays import Draws
 from bayesdiff.core.classical import Classical
 from bayesdiff.core.errors import EvidenceError, require_whole
 from bayesdiff.core.evidence import BayesFactor, MarginalLikelihood
+from bayesdiff.core.hypotheses import EVERYWHERE
+from bayesdiff.core.intervals import Interval
+from bayesdiff.fit import exact
 from bayesdiff.fit.checks import Convergence
 from bayesdiff.fit.model_fit import Fit
-from bayesdiff.models.base import DIFFERENCE
+from bayesdiff.models.base import DIFFERENCE, Observed
 from bayesdiff.models.two_group import TwoGroupModel
 from bayesdiff.numerics import mcmc
-from bayesdiff.results import wording
+from bayesdiff.numerics.marginal import Marginal
+from bayesdiff.results import apa, sources, wording
 from bayesdiff.results.arviz_data import to_arviz
 from bayesdiff.results.cross_validation import Loo, cross_validate
 from bayesdiff.results.decisions import Decision, decide
@@ -33,8 +37,7 @@ class Result(Posterior):
     and `given_h1`.
 
     Attributes:
-        ci_prob: The probability of the intervals that it prints.
-        rows_left_out: How many rows of a file were dropped, for empty cells, before the fit.
+        ci: The probability and kind of the intervals that it prints.
 
     Examples:
         >>> r = bd.ttest_one_sample([2.1, 0.4, 3.3, 1.8, 2.6], rng=1)
@@ -47,8 +50,8 @@ class Result(Posterior):
     """
 
     fit: Fit
-    ci_prob: float = 0.95
-    rows_left_out: int = 0
+    ci: Interval = field(default_factory=Interval)
+    _marginals: dict[str, Marginal | None] = field(default_factory=dict, init=False)
     _criteria: dict[str, Loo] = field(default_factory=dict, init=False)
 
     @property
@@ -69,14 +72,20 @@ class Result(Posterior):
         if test := fit.effect_test:
             effects = test.draws(fit.posterior.quantities[model.effect].shape, self.seed)
             return Drawn(
-                {DIFFERENCE: test.model.difference_at(effects), model.effect: effects}, self.ci_prob
+                {DIFFERENCE: test.model.difference_at(effects), model.effect: effects}, self.ci
             )
         if isinstance(model, TwoGroupModel) and not model.tests_own_priors:
             raise EvidenceError(f"H1's posterior is withheld, as {self.withheld['bridge']}.")
         if fit.alternative is fit.unrestricted:
             return self
-        run = fit.alternative.posterior(self.seed)
-        return Drawn(model.reported(run.draws), self.ci_prob, run.convergence)
+        regions = [part.region for part in fit.alternative.parts if part.region]
+        if model.is_sampled:
+            run = fit.alternative.posterior(self.seed)
+            draws, checks = model.reported(run.draws), run.convergence
+        else:
+            draws, checks = exact.draws(model, regions, fit.sampling, self.seed), fit.convergence
+        marginals = {name: exact.marginal(model, name, regions, draws, checks) for name in draws}
+        return Drawn(draws, self.ci, checks, marginals)
 
     @property
     def cross_checks(self) -> dict[str, BayesFactor]:
@@ -109,23 +118,31 @@ class Result(Posterior):
     @property
     def omitted(self) -> int:
         """How many values, or pairs, were left out as missing."""
-        return self.rows_left_out + sum(sample.omitted for sample in self.fit.model.samples)
+        return sources.omitted(self.fit.model)
 
     @property
     def notes(self) -> tuple[str, ...]:
         """What to know when reading the numbers, such as why the family was chosen."""
-        notes = self.fit.model.notes()
-        for name in self._without_moments():
-            notes.append(f"{name} has no mean or SD, as its divisor may be near 0.")
-        if self.omitted:
-            unit = "pair" if self.fit.model.pairs else "row"
-            plural = "s" * (self.omitted > 1)
-            notes.append(f"Left out {self.omitted:,} {unit}{plural} with a missing value.")
-        return tuple(notes)
+        heavy = filter(self._lacks_moments, self.quantities)
+        return (
+            *self.fit.model.notes(),
+            *(f"{name} has no mean or SD, as its divisor may be near 0." for name in heavy),
+            *sources.notes(self.fit.model),
+        )
 
     @property
     def classical(self) -> Classical:
         return self.fit.model.classical
+
+    @property
+    def observed(self) -> Observed | None:
+        """The samples' own difference and Cohen's d, which no prior or covariate has moved."""
+        return self.fit.model.observed
+
+    @property
+    def variance_removed(self) -> float | None:
+        """The share of the difference's variance that the covariates explain, if there are any."""
+        return self.fit.model.variance_removed
 
     @property
     def contrast(self) -> str:
@@ -156,15 +173,19 @@ class Result(Posterior):
     def _quantities(self) -> Draws:
         return self.fit.posterior.quantities
 
-    def _without_moments(self) -> list[str]:
-        """Ratios whose divisor changes sign, or whose tail is too heavy for a variance."""
+    def _exact(self, quantity: str) -> Marginal | None:
+        if quantity not in self._marginals:
+            self._marginals[quantity] = exact.marginal(
+                self.fit.model, quantity, [EVERYWHERE], self._quantities, self.convergence
+            )
+        return self._marginals[quantity]
+
+    def _lacks_moments(self, quantity: str) -> bool:
+        """A ratio does if its divisor changes sign, or its tail is too heavy for a variance."""
+        if not (divisor := self.fit.model.quantities[quantity].divisor):
+            return False
         draws = self._quantities
-        return [
-            name
-            for name, quantity in self.fit.model.quantities.items()
-            if quantity.divisor
-            and (np.ptp(np.sign(draws[quantity.divisor])) or mcmc.lacks_variance(draws[name]))
-        ]
+        return bool(np.ptp(np.sign(draws[divisor])) or mcmc.lacks_variance(draws[quantity]))
 
     def loo(self, criterion: str = "loo") -> Loo:
         """PSIS-LOO, or WAIC with `criterion="waic"`, over all observations."""
@@ -188,7 +209,15 @@ class Result(Posterior):
             units: Of those two: "data", "sd", or "relative" for a share of the size of y's mean.
             better: "higher" or "lower" values.
         """
-        return decide(self.fit.posterior, self.seed, rope, at_least, units, better)
+        return decide(
+            self.fit.posterior, self._exact(self.estimand), self.seed, rope, at_least, units, better
+        )
+
+    def apa(self) -> str:
+        """One sentence for a results section: the groups, the evidence and the effect."""
+        model, table = self.fit.model, self.table(apa.REPORTED)
+        factor = self.fit.bayes_factor
+        return apa.sentence(model, model.words, factor, table, self.ci, self.problems)
 
     def to_arviz(self, *, pointwise: bool | None = None, thin: int = 1) -> Any:
         """The fit as the installed ArviZ takes it. Its variable `obs` holds x and then y.
@@ -214,34 +243,30 @@ class Result(Posterior):
         content = {name: getattr(self, name) for name in plain} | {
             "hypotheses": {"model": words.title}
             | ({"H1": words.h1, "H0": words.h0} if fit.null else {}),
-            "n": [sample.n for sample in fit.model.samples],
+            "n": fit.model.sizes,
             "bayes_factor": factor and factor.to_dict(),
             "cross_checks": {name: route.to_dict() for name, route in fit.routes.items()},
             "marginal_likelihood": fit.marginal and fit.marginal.to_dict(),
             "summary": self.table(),
             "classical": asdict(self.classical),
+            "observed": self.observed and self.observed._asdict(),
+            "variance_removed": self.variance_removed,
+            "ci_kind": self.ci.kind,
             "notes": self.notes,
             "problems": self.problems,
         }
         return json_ready(content)
 
     def __repr__(self) -> str:
-        fit, table = self.fit, self.table()
+        fit, table = self.fit, self.table(self.fit.model.printed)
         return wording.page(
-            [wording.headline(fit, table, self.ci_prob)],
+            [wording.headline(fit, table, self.ci)],
             wording.setting(fit.model),
             wording.aligned(wording.evidence_rows(fit)) + wording.verdict(fit),
-            wording.aligned(
-                wording.estimate_rows(table, fit.model.printed, self.ci_prob, fit.model)
-            ),
+            wording.aligned(wording.estimate_rows(table, self.ci, fit.model)),
             [
                 wording.classical_sentence(self.classical),
                 wording.checks_sentence(fit),
                 *wording.remarks(self.notes, self.problems),
             ],
         )
-
-    def _repr_html_(self) -> str:
-        from bayesdiff.reporting import notebook_html
-
-        return notebook_html(self)

@@ -2,8 +2,8 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -15,19 +15,33 @@ from bayesdiff.core.errors import (
     require_choice,
     require_interval,
     require_number,
-    require_probability,
 )
+from bayesdiff.core.intervals import Interval
 from bayesdiff.fit.checks import Convergence
 from bayesdiff.models.base import DIFFERENCE
 from bayesdiff.numerics import mcmc
+from bayesdiff.numerics.marginal import ACCURACY, Marginal
+from bayesdiff.results.display import Displayed
 
 Table = dict[str, dict[str, float]]
 
 
-class Posterior(ABC):
-    """The methods that every result with draws has."""
+class Posterior(ABC, Displayed):
+    """The methods that every result with draws has. Where it is known exactly, they use that."""
 
-    ci_prob: float
+    ci: Interval
+
+    @property
+    def ci_prob(self) -> float:
+        return self.ci.prob
+
+    @property
+    def estimand(self) -> str:
+        """The quantity that methods and plots take by default."""
+        return DIFFERENCE if DIFFERENCE in self.quantities else self.quantities[0]
+
+    def _exact(self, quantity: str) -> Marginal | None:
+        return None
 
     @property
     @abstractmethod
@@ -37,8 +51,8 @@ class Posterior(ABC):
     @abstractmethod
     def convergence(self) -> Convergence: ...
 
-    def _without_moments(self) -> list[str]:
-        return []
+    def _lacks_moments(self, quantity: str) -> bool:
+        return False
 
     @property
     def quantities(self) -> tuple[str, ...]:
@@ -53,57 +67,80 @@ class Posterior(ABC):
 
     def probability(
         self,
-        quantity: str = DIFFERENCE,
+        quantity: str | None = None,
         *,
         above: float | None = None,
         below: float | None = None,
         rope: tuple[float, float] | None = None,
     ) -> float:
-        """The posterior probability that a quantity is above a value, below one, or in `rope`."""
+        """The posterior probability that a quantity is above a value, below one, or in `rope`.
+
+        The quantity is `mean_diff` by default, or where there is none, `delta`.
+        """
         if (rope is None) == (above is None and below is None):
             raise InputError("probability needs above=, below= or both; or else rope=(low, high).")
         low = -math.inf if above is None else require_number("above", above)
         high = math.inf if below is None else require_number("below", below)
         low, high = require_interval("the range", (low, high) if rope is None else rope)
-        values = self.draws(quantity)
+        values = self.draws(quantity := self.estimand if quantity is None else quantity)
+        if exact := self._exact(quantity):
+            return float(exact.cdf(high) - exact.cdf(low))
         return float(np.mean((low < values) & (values < high)))
 
-    def table(self, ci_prob: float | None = None) -> Table:
-        """`summary` as a dict of rows."""
-        ci_prob = self.ci_prob if ci_prob is None else require_probability("ci_prob", ci_prob)
-        checks, table, heavy = self.convergence, {}, self._without_moments()
-        for index, (name, values) in enumerate(self._quantities.items()):
+    def interval(self, quantity: str, ci: Interval | None = None) -> tuple[float, float, float]:
+        """A quantity's median, and the ends of its credible interval."""
+        (prob, kind), draws, exact = ci or self.ci, self.draws(quantity), self._exact(quantity)
+        shares = [0.5, (1 - prob) / 2, (1 + prob) / 2]
+        median, low, high = exact.quantile(shares) if exact else np.quantile(draws, shares)
+        if kind == "hdi":
+            low, high = exact.hdi(prob) if exact else mcmc.hdi(draws, prob)
+        return float(median), float(low), float(high)
+
+    def table(self, names: Iterable[str] | None = None, ci: Interval | None = None) -> Table:
+        """Rows of `summary`, as dicts."""
+        checks, table, ci = self.convergence, {}, ci or self.ci
+        for name in (
+            self.quantities if names is None else filter(self.quantities.__contains__, names)
+        ):
+            values, index = self._quantities[name], self.quantities.index(name)
             mean, sd = values.mean(), values.std(ddof=1)
-            if name in heavy:
+            if exact := self._exact(name):
+                mean, sd = exact.moments()
+            elif self._lacks_moments(name):
                 mean = sd = math.nan
-            row = {"mean": mean, "sd": sd, "median": np.median(values)}
-            row["hdi_low"], row["hdi_high"] = mcmc.hdi(values, ci_prob)
-            row["mcse_mean"] = sd * checks.mcse_share[index]
-            row["mcse_sd"] = sd if math.isnan(sd) else mcmc.sd_error(values)
+            row = {"mean": mean, "sd": sd}
+            row |= zip(("median", *ci.columns), self.interval(name, ci), strict=True)
+            row["mcse_mean"] = sd * (ACCURACY if exact else checks.mcse_share[index])
+            row["mcse_sd"] = row["mcse_mean"] if exact or math.isnan(sd) else mcmc.sd_error(values)
             row |= {key: getattr(checks, key)[index] for key in ("ess_bulk", "ess_tail", "r_hat")}
             table[name] = {key: float(value) for key, value in row.items()}
         return table
 
-    def summary(self, ci_prob: float | None = None) -> Any:
-        """A DataFrame by quantity, with the highest-density interval that holds `ci_prob`.
+    def summary(self, ci_prob: float | None = None, *, ci_kind: str | None = None) -> Any:
+        """A DataFrame by quantity, with a credible interval: by default the fit's own.
 
-        `ci_prob` is the fit's by default, and that is 0.95 unless it was given another.
         Its columns are mean, sd, median, hdi_low, hdi_high, mcse_mean, mcse_sd, ess_bulk, ess_tail
-        and r_hat. The mean and SD of a ratio whose divisor may be 0 are NaN.
+        and r_hat. With `ci_kind="eti"` the interval has equal tails, and is eti_low and eti_high.
+        A mean or SD that does not exist is NaN. Where the posterior is exact, so is the summary:
+        its errors are then those of integration, and the last three columns describe the draws.
         """
         import pandas as pd
 
-        frame = pd.DataFrame.from_dict(self.table(ci_prob), orient="index")
-        return frame.rename_axis("quantity")
+        table = self.table(ci=self.ci.but(ci_prob, ci_kind))
+        return pd.DataFrame.from_dict(table, orient="index").rename_axis("quantity")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Drawn(Posterior):
-    """A posterior that is only its draws."""
+    """A posterior without its fit."""
 
     by_name: Draws
-    ci_prob: float
+    ci: Interval
     checks: Convergence | None = None
+    marginals: Mapping[str, Marginal | None] = field(default_factory=dict)
+
+    def _exact(self, quantity: str) -> Marginal | None:
+        return self.marginals.get(quantity)
 
     @property
     def _quantities(self) -> Draws:

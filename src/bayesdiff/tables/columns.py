@@ -120,11 +120,30 @@ def labels(
     return pd.Series(pd.Categorical.from_codes(merged[codes], categories), frame.index, name=name)
 
 
-def ids(frame: pd.DataFrame, name: str, spelling: str | None) -> pd.Series:
+def ids(frame: pd.DataFrame, name: str, spelling: str | None, used: Any = slice(None)) -> pd.Series:
     """As `labels`, but a code for a missing value may well be someone's number."""
+    column = frame[find_column(frame, name)]
+    if column.dtype.kind in "iu":  # which spares spelling out a million of them
+        found = pd.Categorical.from_codes(*pd.factorize(column))
+        return pd.Series(found, frame.index, name=column.name)
     found = labels(frame, name, spelling, kept=_notation(frame).missing or ())
-    refuse_twins(found, () if spelling else found.cat.categories)
+    refuse_twins(found, () if spelling else set(found.iloc[used].unique()))
     return found
+
+
+def is_categorical(frame: pd.DataFrame, name: str) -> bool:
+    """Words are, and so are codes: whole numbers that have labels, or that were kept as text."""
+    if isinstance((column := frame[name]).dtype, pd.CategoricalDtype):
+        return True
+    if column.dtype.kind in "fiub":
+        named = frame.attrs.get(VALUE_LABELS, {}).get(name, {})
+        return bool(named) and all(as_text(code) in named for code in column.dropna().unique())
+    parsed = parse(column.drop_duplicates(), _notation(frame))
+    known = parsed.values[~np.isnan(parsed.values)]
+    if parsed.unreadable.any():
+        is_date = column.dtype.kind in "mM"
+        return not is_date and len(known) + parsed.ambiguous.sum() < parsed.unreadable.sum()
+    return pd.api.types.infer_dtype(column) == "string" and not np.any(known % 1)
 
 
 def refuse_twins(labels: pd.Series, used: Collection[str]) -> None:

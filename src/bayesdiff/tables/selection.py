@@ -1,41 +1,64 @@
 """Pick the one or two samples of an analysis out of a wide or long table."""
 
-from typing import NamedTuple
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from bayesdiff.core.arrays import Indices
 from bayesdiff.core.errors import InputError
-from bayesdiff.tables import columns
-from bayesdiff.tables.columns import find_column, find_label, numbers
-from bayesdiff.tables.wording import as_text, listed, quoted, spelling_key
+from bayesdiff.core.samples import Sample
+from bayesdiff.tables import columns, units
+from bayesdiff.tables.columns import find_label, numbers
+from bayesdiff.tables.variables import Variables, as_frame, distinct_columns
+from bayesdiff.tables.wording import listed, quoted, spelling_key
 
 _CODE_SETS = ({0, 1}, {1, 2}, {-1, 1}, {0, 1, 2}, {1, 2, 3})
 _RATING_SCALE = (-5, 10)
+Pair = tuple[Sample, Sample]
 
 
-class Selection(NamedTuple):
-    """Samples without NaN, named by column or group. Pairs correspond by position.
+def select(
+    table: Any, names: list[Any], *, paired: bool, spelling: str | None, **how: Any
+) -> list[Sample]:
+    """Samples without missing values, which they count. Pairs correspond by position."""
+    frame, (x, *other) = as_frame("data", table), names
+    if other == [None] and "by" in how:
+        return [*from_long(frame, x, paired=paired, spelling=spelling, **how)]
+    if other == [None] or set(how) - ({"id"} if paired or not other else set()):
+        raise InputError(
+            f"{next(iter(how), 'One column')} needs a long table: name one column of values, with "
+            "by= and control= (--by and --control). Or name two columns, X Y."
+            if other
+            else f"{min(set(how) - {'id'})} does not apply to one sample; pick its rows first."
+        )
+    names = distinct_columns(frame, *names, id := how.get("id"))[: len(names)]
+    ids = None if id is None else columns.ids(frame, id, spelling)
+    return from_wide(frame, names, paired=paired, ids=ids)
 
-    `omitted` counts the observations, or whole pairs, that were left out as missing.
-    """
 
-    x: pd.Series
-    y: pd.Series
-    omitted: int
-    counts: tuple[pd.Series, pd.Series] | None = None
-
-
-def from_wide(frame: pd.DataFrame, x: str, y: str, *, paired: bool) -> Selection:
+def from_wide(
+    frame: pd.DataFrame, names: list[str], *, paired: bool, ids: pd.Series | None = None
+) -> list[Sample]:
     """A column for each condition. Blanks below an independent group's end are not omissions."""
-    x, y = _distinct_columns(frame, x, y)
-    _refuse_group_codes(frame, y, x)
-    _refuse_group_codes(frame, x, y)
-    first, second = numbers(frame, x), numbers(frame, y)
-    if paired:
-        return _complete_pairs(first, second)
-    gaps = sum(int((each.isna() & each.bfill().notna()).sum()) for each in (first, second))
-    return Selection(first.dropna(), second.dropna(), gaps)
+    for name, other in zip(names[::-1], names, strict=True) if names[1:] else ():
+        _refuse_group_codes(frame, name, other)
+    rows = np.arange(len(frame))
+    samples = [Sample(str(name), numbers(frame, name).to_numpy()) for name in names]
+    blanks: Any = np.isnan([sample.values for sample in samples])
+    if ids is not None:
+        samples = [units.by_unit(sample, np.any(blanks, 0), ids) for sample in samples]
+        return [*units.paired(*samples)] if paired else [units.complete(samples[0])]
+    if paired or len(names) == 1:
+        blank = blanks.any(axis=0)
+        x, *y = (sample.select(~blank) for sample in samples)
+        return [replace(x, omitted=int(blank.sum())), *y]
+    return [
+        replace(sample.select(~blank), omitted=int(blank[: rows[~blank].max(initial=0)].sum()))
+        for sample, blank in zip(samples, blanks, strict=True)
+    ]
 
 
 def from_long(
@@ -43,66 +66,44 @@ def from_long(
     value: str,
     *,
     by: str,
-    control: str | None = None,
-    treatment: str | None = None,
+    control: Any = None,
+    treatment: Any = None,
+    paired: bool = False,
     id: str | None = None,
-    counts: str | None = None,
-    labels: str | None = None,
-) -> Selection:
-    """A row for each observation, or for `counts` of them; paired if there is an `id`."""
-    _distinct_columns(frame, value, by, id, counts)
-    groups, contrast = _contrast(frame, by, treatment, control, labels)
-    members = [(groups == label).to_numpy() for label in contrast]
-    used, parsed = members[0] | members[1], columns.parse_column(frame, find_column(frame, value))
-    x, y = (
-        numbers(frame, value, m, parsed).rename(c) for m, c in zip(members, contrast, strict=True)
+    covariates: str | Sequence[str] = (),
+    spelling: str | None = None,
+    **beside: Any,
+) -> Pair:
+    """A row for each observation, or for `counts` of them."""
+    if paired and id is None:
+        raise InputError("A long table of pairs needs id= (--id), the column that matches them.")
+    covariates = [covariates] if isinstance(covariates, str) else list(covariates)
+    if columns.find_column(frame, by) in distinct_columns(frame, *covariates):
+        raise InputError(f"The covariate {quoted(by)} fixes each row's group; leave it out.")
+    distinct_columns(frame, value, by, id, *beside.values(), *covariates)
+    groups, contrast = _contrast(frame, by, treatment, control, spelling)
+    rows = [np.flatnonzero(groups == label) for label in contrast]
+    ids = None if id is None else columns.ids(frame, id, spelling, np.concatenate(rows))
+    variables = Variables(
+        frame, value, by=by, ids=ids, covariates=covariates, spelling=spelling, **beside
     )
-    if id is not None:
-        ids = columns.ids(frame[used], id, labels)
-        return paired_by_id(x, y, *(ids[rows[used]] for rows in members))
-    kept, weights = [x.notna(), y.notna()], None
-    if counts is not None:
-        tallies = [_frequencies(frame, counts, rows) for rows in members]
-        kept = [known & tally.notna() for known, tally in zip(kept, tallies, strict=True)]
-        weights = tallies[0][kept[0]], tallies[1][kept[1]]
-    omitted = groups.isna().sum() + np.sum(~kept[0]) + np.sum(~kept[1])
-    return Selection(x[kept[0]], y[kept[1]], int(omitted), weights)
+    return compared(variables, rows, contrast, paired, int(groups.isna().sum()))
 
 
-def paired_by_id(x: pd.Series, y: pd.Series, x_ids: pd.Series, y_ids: pd.Series) -> Selection:
-    """Pairs in the order in which their ids first appear."""
-    sides, without_id = [], []
-    for values, ids in ((x, x_ids), (y, y_ids)):
-        known = ids.notna().to_numpy()
-        if (repeats := ids[known & ids.duplicated(keep=False).to_numpy()]).size:
-            first, second = map(as_text, repeats[repeats == repeats.iloc[0]].index[:2])
-            raise InputError(
-                f"Rows {first} and {second}, column {quoted(ids.name)}: {quoted(repeats.iloc[0])} "
-                f"occurs twice in {quoted(values.name)}; keep one row for each id and condition."
-            )
-        sides.append(values[known].set_axis(ids.cat.codes[known]))
-        without_id.append(np.sum(~known))
-    everyone = np.union1d(sides[0].index, sides[1].index)
-    pairs = _complete_pairs(*(side.reindex(everyone) for side in sides))
-    # A row without an id may be the lost half of a pair that is counted already.
-    further = max(0, *(n - len(everyone) + len(s) for n, s in zip(without_id, sides, strict=True)))
-    return pairs._replace(omitted=pairs.omitted + int(further))
-
-
-def _complete_pairs(x: pd.Series, y: pd.Series) -> Selection:
-    complete = x.notna().to_numpy() & y.notna().to_numpy()
-    return Selection(x[complete], y[complete], int(np.sum(~complete)))
-
-
-def _distinct_columns(frame: pd.DataFrame, *names: str | None) -> list[str]:
-    real = [find_column(frame, name) for name in names if name is not None]
-    if twice := [name for name in real if real.count(name) > 1]:
-        raise InputError(f"Column {quoted(twice[0])} is given twice; name different columns.")
-    return real
+def compared(
+    variables: Variables, rows: list[Indices], labels: Sequence[str], paired: bool, ungrouped: int
+) -> Pair:
+    """Two sets of rows. `ungrouped` more had no group, and count as omitted."""
+    x, y = map(variables.sample, rows, labels)
+    if paired:
+        return units.paired(x, y)
+    if variables.ids is not None:
+        x, y = units.independent(x, y, variables.ids)
+    return replace(x, omitted=x.omitted + ungrouped), y
 
 
 def _contrast(
-    frame: pd.DataFrame, by: str, treatment: str | None, control: str | None, spelling: str | None
+    frame: pd.DataFrame, by: str, treatment: Any, control: Any, spelling: str | None
 ) -> tuple[pd.Series, tuple[str, str]]:
     """Each row's group, and the real labels of the treatment and the control."""
     groups = columns.labels(frame, by, spelling, kept=(treatment, control))
@@ -111,7 +112,7 @@ def _contrast(
     if spelling is None:
         named = {spelling_key(label) for label in (treatment, control)}
         columns.refuse_twins(
-            groups, [g for g in present if not treatment or spelling_key(g) in named]
+            groups, [g for g in present if treatment is None or spelling_key(g) in named]
         )
     if len(present) < 2:
         raise InputError(f"{found}, and needs two. A label such as NA counts only if it is named.")
@@ -120,17 +121,12 @@ def _contrast(
     control = find_label(frame, groups, control)
     if treatment is None and len(present) > 2:
         raise InputError(f"{found}; name the one to compare with treatment= (--treatment).")
-    treatment = find_label(frame, groups, treatment or present[present[0] == control])
+    treatment = find_label(
+        frame, groups, present[present[0] == control] if treatment is None else treatment
+    )
     if treatment == control:
         raise InputError(f"{found}; treatment and control are both {quoted(control)}: change one.")
     return groups, (treatment, control)
-
-
-def _frequencies(frame: pd.DataFrame, name: str, rows: np.ndarray) -> pd.Series:
-    counts = numbers(frame, name, rows, may_be_coded=False)
-    if (wrong := ((counts < 0) | (counts % 1 > 0)).to_numpy()).any():
-        raise columns.cell_error(counts, wrong, "is not a count; use a whole number, 0 or more")
-    return counts
 
 
 def _refuse_group_codes(frame: pd.DataFrame, name: str, other: str) -> None:
@@ -142,8 +138,9 @@ def _refuse_group_codes(frame: pd.DataFrame, name: str, other: str) -> None:
         groups = listed(columns.labels(frame, name).cat.categories)
         raise InputError(
             f"Column {quoted(name)} looks like group codes ({groups}), not measurements; to "
-            f"compare {quoted(other)} between its groups, use --by {quoted(name)} with "
-            "--control. If it is measurements, stack both columns into a long table."
+            f"compare {quoted(other)} between its groups, use by= and control= "
+            f"(--by {quoted(name)} with --control). If it is measurements, stack both columns "
+            "into a long table."
         )
 
 

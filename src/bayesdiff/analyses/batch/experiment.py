@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from collections.abc import Mapping
 from functools import lru_cache, partial
 from typing import Any, NamedTuple
 
@@ -11,7 +12,8 @@ import pandas as pd
 from bayesdiff.core.errors import InputError
 from bayesdiff.tables import columns
 from bayesdiff.tables.numerals import MISSING_LABELS
-from bayesdiff.tables.selection import Selection, paired_by_id
+from bayesdiff.tables.selection import Pair, compared
+from bayesdiff.tables.variables import Variables, distinct_columns
 from bayesdiff.tables.wording import listed, quoted
 
 MAX_COMPARISONS = 100_000
@@ -45,11 +47,22 @@ class Experiment:
         segments: list[str],
         id: str | None,
         spelling: str | None,
+        paired: bool,
+        beside: dict[str, Any],
     ) -> None:
         if not metrics:
             raise InputError("metrics is empty; name the columns to compare.")
         self.frame, self.metrics = frame, [columns.find_column(frame, name) for name in metrics]
-        self._parsed = lru_cache(maxsize=1)(partial(columns.parse_column, frame))
+        self.paired, self._variables = (
+            paired,
+            lru_cache(1)(partial(self._read, by, spelling, beside)),
+        )
+        for option in beside.values():  # a misspelt name would fail every row, or go unused
+            for name in option if isinstance(option, Mapping) else ():
+                if columns.find_column(frame, name) not in self.metrics:
+                    raise InputError(f"{quoted(name)} has covariates or per, but is not a metric.")
+            for names in option.values() if isinstance(option, Mapping) else [option]:
+                distinct_columns(frame, *np.ravel(names).tolist())
         arms = columns.labels(frame, by, spelling, kept=[control])
         # A missing segment is a segment of its own, but a row with no arm belongs nowhere.
         parts = [columns.labels(frame, name, spelling, kept=MISSING_LABELS) for name in segments]
@@ -91,15 +104,28 @@ class Experiment:
             for arm in others
         ]
 
-    def samples(self, comparison: Comparison) -> Selection:
+    def samples(self, comparison: Comparison) -> Pair:
         """Only the values that this comparison needs."""
-        metric, (segment, treatment) = comparison.metric, comparison.cells
+        segment, treatment = comparison.cells
         arms = treatment, self.control, _NO_ARM
         *rows, without_arm = (self.rows.get((segment, arm), np.arange(0)) for arm in arms)
-        x, y = (
-            columns.numbers(self.frame, metric, own, self._parsed(metric)).rename(str(name))
-            for own, name in zip(rows, (comparison.arm, comparison.control), strict=True)
+        names = str(comparison.arm), str(comparison.control)
+        return compared(
+            self._variables(comparison.metric), rows, names, self.paired, len(without_arm)
         )
-        if self.ids is not None:
-            return paired_by_id(x, y, *(self.ids.iloc[own] for own in rows))
-        return Selection(x.reset_index(drop=True), y.reset_index(drop=True), len(without_arm))
+
+    def _read(
+        self, by: str, spelling: str | None, beside: dict[str, Any], metric: str
+    ) -> Variables:
+        own = {name: _for_metric(self.frame, value, metric) for name, value in beside.items()}
+        covariates = np.ravel(own.pop("covariates", None) or []).tolist()
+        return Variables(
+            self.frame, metric, by=by, ids=self.ids, covariates=covariates, spelling=spelling, **own
+        )
+
+
+def _for_metric(frame: pd.DataFrame, option: Any, metric: str) -> Any:
+    """An option that is for every metric, or a dict by metric."""
+    if not isinstance(option, Mapping):
+        return option
+    return {columns.find_column(frame, name): value for name, value in option.items()}.get(metric)

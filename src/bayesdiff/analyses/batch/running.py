@@ -14,28 +14,26 @@ from bayesdiff.analyses.averaging import Averaged, ttest_averaged
 from bayesdiff.analyses.batch.dispatch import Task, cores, outcomes
 from bayesdiff.api.groups import two_groups
 from bayesdiff.api.options import FitOptions
-from bayesdiff.api.ttests import to_delta, ttest_independent, ttest_paired
+from bayesdiff.api.ttests import test_of, ttest_independent, ttest_paired
 from bayesdiff.core.errors import (
     InputError,
     require_choice,
-    require_flag,
     require_number,
-    require_probability,
     require_whole,
     seed_from,
 )
-from bayesdiff.core.hypotheses import Hypotheses
 from bayesdiff.core.inputs import two_samples
+from bayesdiff.core.intervals import Interval
 from bayesdiff.core.progress import track
 from bayesdiff.engines import settle
-from bayesdiff.models.base import DIFFERENCE, Part
+from bayesdiff.models.base import Part
 from bayesdiff.models.choice import two_group_model, with_hypotheses
-from bayesdiff.models.independent import Independent
 from bayesdiff.numerics.multiplicity import adjusted_probabilities
+from bayesdiff.results.wording import centre_of
 
 if TYPE_CHECKING:
     from bayesdiff.analyses.batch.experiment import Comparison, Experiment
-    from bayesdiff.tables.selection import Selection
+    from bayesdiff.tables.selection import Pair
 
 TESTS: dict[str, Callable[..., Any]] = {
     "two_groups": two_groups,
@@ -92,13 +90,14 @@ def batch(
         by: The column that names each row's arm, and `control` the arm to compare against.
         segments: Columns whose combinations are analysed apart.
         test: "two_groups", "independent", "paired" or "averaged".
-        id: The column that matches pairs, for "paired", or "averaged" with `paired=True`.
+        id: The column that names each row's unit. It matches pairs, and a unit's rows in one arm
+            are averaged.
         executor: Where to run, such as Dask's `Client.get_executor()`. By default, `workers` local
             processes, one for each core.
         rng: With a comparison's metric, segment and arm, this alone sets its seed.
         labels: For labels that differ only in letter case: "exact" keeps them apart, and "merge"
             joins them. By default they are refused.
-        **options: Passed to the test.
+        **options: Passed to the test. `covariates` and `per` may each be a dict, by metric.
 
     Returns:
         A DataFrame with a row for each comparison. `estimate` is the mean of arm − control.
@@ -110,17 +109,18 @@ def batch(
         >>> bd.batch(table, metrics=["kg"], by="arm", control="A")["arm"].tolist()
         ['B']
     """
-    import pandas as pd
-
     from bayesdiff.analyses.batch.experiment import Experiment
+    from bayesdiff.tables.variables import as_frame
 
-    if not isinstance(frame, pd.DataFrame):
-        frame = frame.to_pandas() if hasattr(frame, "to_pandas") else pd.DataFrame(frame)
     metrics, segments = (
         [*dict.fromkeys([n] if isinstance(n, str) else n)] for n in (metrics, segments)
     )
     options = _checked_options(test, id, options)
-    table = Experiment(frame, metrics, by, control, segments, id, labels)
+    beside = {name: options.pop(name) for name in ("covariates", "per") if options.get(name)}
+    paired = test == "paired" or bool(options.get("paired"))
+    table = Experiment(
+        as_frame("frame", frame), metrics, by, control, segments, id, labels, paired, beside
+    )
     if clash := {*table.segment_names} & {"metric", "arm", "control", by, *_COLUMNS}:
         raise InputError(f"A segment cannot be the column {clash.pop()!r}; rename it.")
     seed, comparisons = seed_from(rng), table.comparisons()
@@ -129,7 +129,8 @@ def batch(
         workers = 1
     tasks = (_task(table, each, test, options | {"rng": each.seed(seed)}) for each in comparisons)
     rows: dict[int, dict[str, Any]] = {}
-    about = {"seed": seed, "ci_prob": options.get("ci_prob", 0.95), "interrupted": False}
+    ci = Interval().but(options.get("ci_prob"), options.get("ci_kind"))
+    about = {"seed": seed, "ci_prob": ci.prob, "ci_kind": ci.kind, "interrupted": False}
     try:
         with (
             closing(outcomes(tasks, executor, workers)) as finished,
@@ -160,8 +161,8 @@ def _checked_options(test: str, id: str | None, options: dict[str, Any]) -> dict
     legal = {*inspect.signature(TESTS[test]).parameters, *FitOptions.__annotations__}
     if unknown := sorted(set(options) - (legal - {"x", "y", "counts", "options"})):
         raise InputError(f"{unknown[0]} is not an option of test={test!r} in a batch.")
-    if (test == "paired" or bool(options.get("paired"))) != (id is not None):
-        raise InputError("id names the column that matches pairs; give it for paired tests only.")
+    if (test == "paired" or options.get("paired")) and id is None:
+        raise InputError("A paired test needs id, the column that matches pairs.")
     _check_model_options(test, options)
     sampling = {k: options.get(k) for k in ("engine", "draws", "warmup", "chains", "target_accept")}
     return (
@@ -173,36 +174,42 @@ def _check_model_options(test: str, options: dict[str, Any]) -> None:
     """Build the model of data that suit every family, so that only an option can fail."""
     given = {name: p.default for name, p in inspect.signature(TESTS[test]).parameters.items()}
     given |= options
-    require_probability("ci_prob", given.get("ci_prob", 0.95))
     floor = 0 if given.get("lower") is None else max(require_number("lower", given["lower"]), 0)
     x, y = floor + (floor + 1) * np.array([[1, 2, 4], [2, 3, 5]])
-    pair = two_samples(x, y, given["nan_policy"])
+    pair = two_samples(x, y, given["nan_policy"] or "omit")
     if given.get("family") == "binomial":
-        pair = two_samples([0, 1], [0, 1], given["nan_policy"])
+        pair = two_samples([0, 1], [0, 1], "omit")
     prior, alternative, null, units = (given[k] for k in ("prior", "alternative", "null", "units"))
     if test == "two_groups":
         names = ("family", "expected_diff", "lower", "priors")
         model = two_group_model(pair, *(given[name] for name in names))
         with_hypotheses(model, prior, alternative, null, units).settings(Part(None))
     else:
-        tested = Hypotheses.of(prior, alternative, null, to_delta(units, pair, 1))
-        equal_var = require_flag("equal_var", given.get("equal_var", False))
-        Independent(pair, given.get("family", "normal"), tested, given["sigma_prior"], equal_var)
+        family, equal_var = given.get("family", "normal"), given.get("equal_var", False)
+        hypotheses = prior, alternative, null, units
+        test_of(pair, family, hypotheses, given["sigma_prior"], equal_var=equal_var)
 
 
-def _row(test: str, pair: "Selection", options: dict[str, Any]) -> dict[str, Any]:
+def _row(test: str, pair: "Pair", options: dict[str, Any]) -> dict[str, Any]:
     try:
-        outcome = TESTS[test](pair.x, pair.y, **options)
+        if options["nan_policy"] == "raise" and any(sample.omitted for sample in pair):
+            raise InputError("Some values are missing; pass nan_policy='omit'.")
+        outcome = TESTS[test](*pair, **options)
     except Exception as error:
         return {"seed": options["rng"], "problems": str(error) or repr(error)}
     averaged = isinstance(outcome, Averaged)
     result = outcome.results[0] if averaged else outcome
     posterior = outcome.given_effect if averaged else outcome
     factor = outcome.bayes_factor if averaged else outcome.fit.bayes_factor
-    difference, samples = posterior.table()[DIFFERENCE], result.fit.model.samples
-    row = {"n_x": samples[0].n, "n_y": samples[-1].n, "omitted": result.omitted + pair.omitted}
-    row |= {"estimate": difference["mean"], "prob_positive": posterior.probability(above=0)}
-    row |= {name: difference[name] for name in ("sd", "hdi_low", "hdi_high")}
+    difference, samples = (
+        posterior.table([posterior.estimand])[posterior.estimand],
+        result.fit.model.samples,
+    )
+    row = {"n_x": samples[0].n, "n_y": samples[-1].n, "omitted": result.omitted}
+    row |= {"estimate": centre_of(difference), "prob_positive": posterior.probability(above=0)}
+    row |= zip(
+        ("sd", "hdi_low", "hdi_high"), (difference["sd"], *result.ci.ends(difference)), strict=True
+    )
     if factor:
         row |= {
             "log_bf10": factor.log_bf10,
@@ -232,5 +239,6 @@ def _tidy(
     found["adjusted_probability"] = pd.Series(adjusted, index=found.index[known])
     names = [(c.metric, *c.segment, c.arm, c.control) for c in comparisons]
     tidy = pd.DataFrame(names, columns=["metric", *segments, "arm", "control"]).join(found)
+    tidy.columns = [f"{about['ci_kind']}{n[3:]}" if n in Interval().columns else n for n in tidy]
     tidy.attrs = about | {"share_of_effects": share}
     return tidy

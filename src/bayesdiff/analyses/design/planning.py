@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from bayesdiff.analyses.design.study import Chances, Effect, Plan, chances
-from bayesdiff.api.ttests import Null
+from bayesdiff.api.options import Null
 from bayesdiff.core.arrays import Array
 from bayesdiff.core.errors import (
     InputError,
@@ -22,6 +22,7 @@ from bayesdiff.core.hypotheses import DEFAULT_PRIOR, Hypotheses
 from bayesdiff.core.priors import EffectPrior
 from bayesdiff.core.progress import track
 from bayesdiff.results import wording
+from bayesdiff.results.display import Displayed
 from bayesdiff.results.summaries import json_ready
 
 TESTS = ("paired", "one_sample", "independent")
@@ -31,7 +32,7 @@ _CHUNK_CELLS = 200_000
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Design:
+class Design(Displayed):
     """What a planned study can show.
 
     Attributes:

@@ -1,0 +1,179 @@
+"""Covariates as the columns of a regression: their checks, and all that a normal model sees."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+from scipy import linalg
+
+from bayesdiff.core.arrays import Array, Numbers
+from bayesdiff.core.errors import InputError
+from bayesdiff.core.samples import ROUNDING, Covariate, Sample
+from bayesdiff.numerics.normal_model import Slopes
+
+MAX_COLUMNS = 200
+DESIGN = "design"
+"""Compressed rows hold their standardised columns under this one key."""
+_CHUNK_CELLS = 1 << 17
+_LEAST_SHARE = 1e-10  # of a column's sum of squares; less is left only by rounding
+
+
+@dataclass(frozen=True, eq=False)
+class Term:
+    """A number, standardised over both groups; or an indicator for each category but the first."""
+
+    covariate: Covariate
+    codes: Numbers
+    centre: Array
+    scale: Array
+
+    @classmethod
+    def of(cls, covariate: Covariate, samples: Sequence[Sample]) -> "Term":
+        column = np.concatenate([sample.columns[covariate.column] for sample in samples])
+        counts = None if samples[0].counts is None else np.concatenate([s.weights for s in samples])
+        if np.ptp(column) <= ROUNDING * abs(column[0]):
+            value = covariate.levels[int(column[0])] if covariate.levels else f"{column[0]:g}"
+            raise InputError(
+                f"The covariate {covariate.name!r} is constant, at {value}. Leave it out."
+            )
+        if not covariate.levels:
+            _, mean, ss = (whole := Sample("", column, counts)).moments
+            return cls(covariate, np.empty(0), np.array([mean]), np.sqrt([ss / whole.n]))
+        sizes = np.bincount(column.astype(int), counts)
+        shares = (sizes / sizes.sum())[codes := np.flatnonzero(sizes)[1:]]
+        return cls(covariate, codes, shares, np.sqrt(shares * (1 - shares)))
+
+    def columns(self, rows: Sample) -> Array:
+        """Shaped (column, row)."""
+        values = rows.columns[self.covariate.column]
+        raw = values == self.codes[:, None] if self.covariate.levels else values
+        return (raw - self.centre[:, None]) / self.scale[:, None]
+
+    def __str__(self) -> str:
+        kinds = f" ({len(self.codes) + 1} categories)" if self.covariate.levels else ""
+        return self.covariate.name + kinds
+
+
+class Adjustment:
+    """Least squares within two groups, in one pass over their rows.
+
+    Attributes:
+        means: By group, those of the columns and then of the outcome.
+        scatters: By group, their sums of squares and products.
+        slopes: Those of least squares, in the outcome's units for each SD of a column.
+    """
+
+    def __init__(self, samples: Sequence[Sample]) -> None:
+        self.samples = samples
+        self.terms = [Term.of(each, samples) for each in samples[0].source.covariates]
+        self._owners = [term.covariate.name for term in self.terms for _ in term.centre]
+        self.size, n = len(self._owners), sum(sample.n for sample in samples)
+        if self.size > min(MAX_COLUMNS, n - 4):
+            widest = max(self.terms, key=lambda term: len(term.centre))
+            raise InputError(
+                f"The covariates, among them {widest}, need {self.size:,} slopes; the limit for "
+                f"{n:,} rows is {max(min(MAX_COLUMNS, n - 4), 0)}. Drop some, or merge categories."
+            )
+        self.means, self.scatters = map(np.array, zip(*map(self._summed, samples), strict=True))
+        self._require_independent()
+        within = self.scatters.sum(axis=0)
+        self.slopes = linalg.solve(within[:-1, :-1], within[-1, :-1], assume_a="pos")
+
+    def design(self, rows: Sample) -> Array:
+        """Shaped (row, column)."""
+        if DESIGN in rows.columns:
+            return rows.columns[DESIGN]
+        return np.vstack([term.columns(rows) for term in self.terms]).T
+
+    def _chunks(self, sample: Sample) -> list[Sample]:
+        step = _CHUNK_CELLS // self.size
+        return [sample.select(slice(i, i + step)) for i in range(0, len(sample.values), step)]
+
+    def _summed(self, sample: Sample) -> tuple[Array, Array]:
+        totals, products = np.zeros(self.size + 1), np.zeros((self.size + 1,) * 2)
+        for rows in self._chunks(sample):
+            table = np.vstack([self.design(rows).T, rows.values - sample.mean])
+            weighted = table if rows.counts is None else table * rows.counts
+            totals += weighted.sum(axis=1)
+            products += weighted @ table.T
+        scatter = products - np.outer(totals, totals) / sample.n
+        return totals / sample.n + sample.mean * np.eye(self.size + 1)[-1], scatter
+
+    def _require_independent(self) -> None:
+        """Each column must keep some variation, given the earlier ones and then the group too."""
+        x, y = (sample.n for sample in self.samples)
+        gap, within = self.means[0] - self.means[1], self.scatters.sum(axis=0)
+        total = within + x * y / (x + y) * np.outer(gap, gap)
+        least = _LEAST_SHARE * np.append(np.diag(total)[:-1], within[-1, -1])
+        for index, name in enumerate(self._owners):
+            if total[index, index] <= least[index]:
+                raise InputError(
+                    f"The covariate {name!r} is collinear with {self._partners(index)}, so their "
+                    "slopes cannot be told apart. Leave one out."
+                )
+            if within[index, index] <= least[index]:
+                others = f", with {self._partners(index)}," if self._partners(index) else ""
+                raise InputError(
+                    f"The covariate {name!r}{others} fixes each row's group, so its effect cannot "
+                    "be told from the group's. Leave it out."
+                )
+            total, within = (
+                m - np.outer(m[index], m[index]) / m[index, index] for m in (total, within)
+            )
+        if within[-1, -1] <= least[-1]:
+            raise InputError(
+                f"The outcome {self.samples[0].source.outcome!r} is constant in each group, given "
+                f"{self._partners(self.size) or 'the covariates'}; adjust only for what was known "
+                "before the treatment."
+            )
+
+    def _partners(self, index: int) -> str:
+        """The earlier covariates that explain this column within the groups."""
+        within = self.scatters.sum(axis=0)
+        weights = np.linalg.lstsq(within[:index, :index], within[index, :index])[0]
+        matter = np.abs(weights) > max(
+            1e-6 * np.abs(weights).max(initial=0), 1e-9 * (index < self.size)
+        )
+        names = dict.fromkeys(name for name, m in zip(self._owners, matter, strict=False) if m)
+        return " and ".join(map(repr, names))
+
+    @cached_property
+    def residuals(self) -> tuple[Sample, ...]:
+        """Each outcome as it would be at the covariates' overall means."""
+        return tuple(
+            replace(
+                sample,
+                values=np.concatenate(
+                    [rows.values - self.design(rows) @ self.slopes for rows in self._chunks(sample)]
+                ),
+                columns={},
+            )
+            for sample in self.samples
+        )
+
+    @property
+    def variance_removed(self) -> float:
+        """The share of the difference's sampling variance."""
+        before, after = (sum(s.sd**2 / s.n for s in g) for g in (self.samples, self.residuals))
+        return 1 - after / before
+
+    def in_units(self, unit: float) -> tuple[Slopes, float]:
+        """For residuals in this unit; with the log Jacobian from these slopes to the columns'."""
+        (x, y), offsets = self.scatters[:, :-1], self.means[:, :-1]
+        share_x, axes = linalg.eigh(x[:, :-1], (x + y)[:, :-1])
+        products = np.array([own[:, -1] - own[:, :-1] @ self.slopes for own in (x, y)]) / unit
+        turned = Slopes(share_x.clip(0, 1), products @ axes, offsets @ axes)
+        return turned, np.linalg.slogdet(axes)[1] + self.size * math.log(unit)
+
+    def compressed(self, sample: Sample) -> Sample:
+        """The corners of a simplex with the sample's means and covariances."""
+        group, count = self.samples.index(sample), self.size + 2
+        if len(sample.values) <= count:
+            return sample
+        scale = np.append(np.ones(self.size), sample.sd or 1)
+        roots, axes = np.linalg.eigh(self.scatters[group] / np.outer(scale, scale) / sample.n)
+        spread = linalg.helmert(count).T * np.sqrt(count * roots.clip(0)) @ axes.T * scale
+        corners, weights = self.means[group] + spread, np.full(count, sample.n / count)
+        return Sample(sample.label, corners[:, -1], weights, {DESIGN: corners[:, :-1]})

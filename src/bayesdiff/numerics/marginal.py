@@ -1,0 +1,143 @@
+"""One quantity's exact posterior, from its log density: moments, intervals and probabilities."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from bayesdiff.core.arrays import Array, Numbers
+from bayesdiff.core.errors import EvidenceError
+from bayesdiff.core.hypotheses import EVERYWHERE, Region
+
+Curve = Callable[[Array], Array]
+Marks = Sequence[tuple[float, float]]
+"""Where a density changes, and over what width. The first is its main peak."""
+
+ACCURACY = 1e-4
+"""Of a mean or an SD, as a share of the SD."""
+_HALF = np.array([0.3, 0.6, 0.9, 1.2, 1.5, 1.8, 2.1, 2.4, 2.7, 3, 3.5, 4, 5, 6, 8, 11, 15, 19, 24])
+_STEPS = np.concatenate([-_HALF[::-1], [0], _HALF])
+_NEGLIGIBLE, _STEEP = 40, 8  # in log units
+_TOLERANCE = 1e-6  # of the whole mass, in any one interval
+_MOST_NODES, _SUBDIVISIONS = 3000, 24
+_FAR_TAIL, _MOST_FROM_TAIL = 1e-7, 0.05
+
+
+@dataclass(frozen=True, eq=False)
+class Marginal:
+    """A density on a fine grid, with the mass that each point stands for and the mass below it."""
+
+    values: Array
+    density: Array
+    masses: Array
+    below: Array
+
+    @classmethod
+    def of(
+        cls, log_density: Curve, marks: Marks, regions: Sequence[Region] = (EVERYWHERE,)
+    ) -> "Marginal":
+        """The density need not be normalised. It is cut to the regions, which are in order.
+
+        Raises:
+            EvidenceError: If it is too rough to interpolate.
+        """
+        sides = [_traced(log_density, marks, region) for region in regions]
+        steps, logs = (np.concatenate(column) for column in zip(*sides, strict=True))
+        (centre, width), heights = marks[0], np.exp(logs - logs.max())
+        widths = np.concatenate([np.diff(own, append=own[-1]) for own, _ in sides])
+        total = (heights * (widths + np.roll(widths, 1))).sum() / 2
+        cells = widths * (heights + np.roll(heights, -1)) / 2 / total
+        return cls(
+            centre + width * np.sinh(steps),
+            heights / (width * np.cosh(steps) * total),
+            heights * (widths + np.roll(widths, 1)) / 2 / total,
+            np.cumsum(cells) - cells,
+        )
+
+    def mapped(self, function: Curve, slope: Curve) -> "Marginal":
+        """That of an increasing function of the quantity."""
+        with np.errstate(all="ignore"):
+            density = np.nan_to_num(self.density / slope(self.values))
+        return replace(self, values=function(self.values), density=density)
+
+    def in_units(self, unit: float, origin: float = 0) -> "Marginal":
+        return replace(self, values=origin + unit * self.values, density=self.density / unit)
+
+    def cdf(self, value: Numbers) -> Numbers:
+        return np.interp(value, self.values, self.below, left=0, right=1)
+
+    def quantile(self, share: Numbers) -> Numbers:
+        return np.interp(share, self.below, self.values)
+
+    def cells(self, cuts: Sequence[float]) -> tuple[Array, Array]:
+        """The middles and masses of small intervals, none of which spans a cut."""
+        edges = np.union1d(self.values, np.clip(cuts, *self.values[[0, -1]]))
+        return edges[:-1] + np.diff(edges) / 2, np.diff(self.cdf(edges))
+
+    def moments(self) -> tuple[float, float]:
+        """The mean and SD; NaN for one that rests on the far tails, and so does not exist."""
+        low, middle, high = self.quantile([0.16, 0.5, 0.84])
+        z = (self.values - middle) / (spread := (high - low) or 1)
+        is_far = np.abs(self.below - 0.5) > 0.5 - _FAR_TAIL
+        terms = np.array([self.masses * z, self.masses * z**2])
+        exists = np.abs(terms[:, is_far]).sum(axis=1) <= _MOST_FROM_TAIL * np.abs(terms).sum(axis=1)
+        first, second = np.where(exists, terms.sum(axis=1), math.nan)
+        return float(middle + spread * first), float(spread * math.sqrt(second - first**2))
+
+    def hdi(self, probability: float) -> tuple[float, float]:
+        """The shortest interval. Its width is flat there, so its ends are found by their height."""
+        starts = (1 - probability) * np.linspace(0, 1, 1001)
+        low, high = self.quantile([starts, starts + probability])
+        rise = np.subtract(*np.interp([low, high], self.values, self.density))
+        start = starts[best := np.argmin(high - low)]
+        level = np.flatnonzero((rise[:-1] < 0) & (rise[1:] >= 0))
+        if len(level := level[np.abs(level - best) < 30]):
+            start = np.interp(0, rise[level[0] :][:2], starts[level[0] :][:2])
+        low, high = self.quantile([start, start + probability])
+        return float(low), float(high)
+
+
+def _traced(log_density: Curve, marks: Marks, region: Region) -> tuple[Array, Array]:
+    """The log density of asinh((value - centre) / width), on which any tail is smooth."""
+    from scipy.interpolate import CubicSpline
+
+    centre, width = marks[0]
+
+    def at(steps: Array) -> Array:
+        with np.errstate(all="ignore"):
+            logs = log_density(centre + width * np.sinh(steps)) + np.log(np.cosh(steps))
+        return np.where(np.isnan(logs), -np.inf, logs)
+
+    others = [at + own * np.sinh(_STEPS[1::3]) for at, own in marks[1:] if own < 2 * width]
+    others += [end + width * np.array([-1, -0.1, 0, 0.1, 1]) for end in region]
+    ends = np.arcsinh((np.array(region) - centre) / width).clip(*_STEPS[[0, -1]])
+    steps = np.concatenate([_STEPS, np.arcsinh((np.concatenate(others) - centre) / width)])
+    steps = np.unique(
+        np.concatenate([steps.round(12).clip(*ends), np.linspace(ends[0], ends[1], 3)])
+    )
+    logs = at(steps)
+    middles = at(steps[:-1] + np.diff(steps) / 2)
+    while True:
+        if len(steps) > _MOST_NODES or not np.isfinite(peak := max(logs.max(), middles.max())):
+            raise EvidenceError("its density is too rough to integrate")
+        floored, widths = np.maximum(logs - peak, -_NEGLIGIBLE), np.diff(steps)
+        guesses = np.minimum(CubicSpline(steps, floored)(steps[:-1] + widths / 2), 50)
+        heights = np.exp(middles - peak)
+        misses = np.abs(np.exp(guesses) - heights) * widths
+        total = heights @ widths + np.trapezoid(np.exp(floored), steps)
+        # A steep fall may hide an edge of the density, at which no middle would hint.
+        highs = np.exp(np.maximum(floored[1:], floored[:-1]))
+        misses += (np.abs(np.diff(floored)) > _STEEP) * highs * widths
+        if not len(rough := np.flatnonzero(misses > _TOLERANCE * total)):
+            break
+        quarters = at(np.ravel(steps[rough] + np.outer([0.25, 0.75], widths[rough]))).reshape(2, -1)
+        steps = np.insert(steps, rough + 1, steps[rough] + widths[rough] / 2)
+        logs, middles[rough] = np.insert(logs, rough + 1, middles[rough]), quarters[0]
+        middles = np.insert(middles, rough + 1, quarters[1])
+    spline = CubicSpline(steps, floored)
+    is_live = np.maximum(floored[1:], floored[:-1]) > -_NEGLIGIBLE
+    first, last = np.flatnonzero(is_live)[[0, -1]]
+    places = np.arange(first * _SUBDIVISIONS, (last + 1) * _SUBDIVISIONS + 1) / _SUBDIVISIONS
+    fine = np.interp(places, np.arange(len(steps)), steps)
+    return fine, peak + np.where(is_live[np.minimum(places.astype(int), last)], spline(fine), -50)

@@ -1,0 +1,171 @@
+"""The exact posterior of each quantity of a normal t-test, with the data in units of their SD.
+
+Given the groups' SDs, every density is closed. So each is a sum over a grid of those SDs, which is
+checked against a finer grid.
+"""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from itertools import pairwise
+
+import numpy as np
+from scipy import special
+
+from bayesdiff.core.arrays import Array, Numbers
+from bayesdiff.core.errors import EvidenceError
+from bayesdiff.core.hypotheses import EVERYWHERE, Region
+from bayesdiff.core.priors import EffectPrior
+from bayesdiff.core.samples import Moments
+from bayesdiff.numerics import normal_evidence, normal_model
+from bayesdiff.numerics.marginal import Marginal, Marks
+from bayesdiff.numerics.normal_model import Given, Slopes
+from bayesdiff.numerics.t_evidence import log_likelihood_ratio, log_weighted_ratio
+
+_GRID_STEPS = (0.5, 0.2, 0.08)
+_GRID_TOLERANCE = 2e-3  # in the log density
+_PROBES = np.array([0.005, 0.03, 0.15, 0.4, 0.65, 0.9, 0.98, 0.995])
+_LOG_SD_RANGE = (-12, 80)  # lower, and a group that its covariates fit exactly leaves only rounding
+
+
+@dataclass(frozen=True, eq=False)
+class NormalPosterior:
+    prior: EffectPrior
+    groups: Sequence[Moments]
+    half_normal: bool
+    equal_var: bool = True
+    slopes: Slopes = normal_model.NO_SLOPES
+
+    def delta(self, regions: Sequence[Region] = (EVERYWHERE,)) -> Marginal:
+        def log_density(delta: Array, step: float) -> Array:
+            logit_rho, log_weight = (0.0, 0.0) if self.equal_var else _nodes(self._rho_mark, step)
+            null, statistic = self._given_share(logit_rho)
+            terms = log_likelihood_ratio(statistic, delta[:, None]) + null + log_weight
+            return _log_sum(terms) + self.prior.log_pdf(delta)
+
+        t, df, n, _ = self._given_share(0.0 if self.equal_var else self._rho_mark[0])[1]
+        own = t / math.sqrt(n), math.sqrt((1 + t * t / (2 * df)) / n)
+        return _settled(log_density, [own, *self.prior.marks], regions)
+
+    def difference(self) -> Marginal:
+        def log_density(values: Array, step: float) -> Array:
+            given, log_weight = self._grid(step)
+            values, sd = values[:, None], np.sqrt(given.pooled_variance)
+            fit = _log_normal(given.difference - values, given.difference_variance)
+            return _log_sum(log_weight + fit + self.prior.log_pdf(values / sd) - np.log(sd))
+
+        best = self._best_fit()
+        own = float(best.difference), math.sqrt(best.difference_variance)
+        return _settled(log_density, [own, *self.prior.marks])
+
+    def mean(self, group: int) -> Marginal:
+        def log_density(values: Array, step: float) -> Array:
+            given, log_weight = self._grid(step)
+            miss, variance = values[:, None] - given.means[group], given.variances[group]
+            slope = (variance - given.covariance) / variance * (-1 if group else 1)
+            rest = given.difference_variance - slope**2 * variance
+            effect = self._log_effect(given, given.difference + slope * miss, rest)
+            return _log_sum(log_weight + _log_normal(miss, variance) + effect)
+
+        best = self._best_fit()
+        return _settled(log_density, [(best.means[group], math.sqrt(best.variances[group]))])
+
+    def sd(self, group: int) -> Marginal:
+        def log_density(log_sd: Array, step: float) -> Array:
+            own = log_sd[:, None]
+            other, log_weight = (own, 0) if self.equal_var else _nodes(marks[1 - group], step)
+            given, log_prior = self._given(*((other, own) if group else (own, other)))
+            effect = self._log_effect(given, given.difference, given.difference_variance)
+            return _log_sum(log_weight + log_prior + effect)
+
+        marks = self._sd_marks
+        limits = marks[group][0] + _LOG_SD_RANGE[0], marks[group][0] + _LOG_SD_RANGE[1]
+        return _settled(log_density, [marks[group]], [limits]).mapped(np.exp, np.exp)
+
+    def rho(self) -> Marginal:
+        def log_density(logit_rho: Array) -> Array:
+            null, statistic = self._given_share(logit_rho)
+            return null + log_weighted_ratio(statistic, self.prior, self.prior.scale, EVERYWHERE)[0]
+
+        centre = self._rho_mark[0]
+        logit = Marginal.of(log_density, [self._rho_mark], [(centre - 30, centre + 30)])
+        return logit.mapped(special.expit, lambda z: special.expit(z) * special.expit(-z))
+
+    def _given_share(self, logit_rho: Numbers) -> tuple[Array, normal_evidence.Statistic]:
+        """With rho's prior."""
+        if len(self.groups) == 1:
+            return np.zeros(1), normal_evidence.one_statistic(self.groups[0], self.half_normal)
+        x, y = self.groups
+        null, statistic = normal_evidence.given_share(
+            logit_rho, x, y, self.half_normal, self.slopes
+        )
+        return null + normal_evidence.log_logistic(logit_rho), statistic
+
+    @property
+    def _sd_marks(self) -> list[tuple[float, float]]:
+        """Where each group's log SD lies."""
+        kept = 1 - len(self.slopes.share_x) / sum(group.n - 1 for group in self.groups)
+        sums = np.array([(group.ss, kept * (group.n - 1)) for group in self.groups])
+        pairs = [sums.sum(axis=0)] * 2 if self.equal_var else sums
+        return [(math.log(ss / df) / 2, 1 / math.sqrt(2 * df)) for ss, df in pairs]
+
+    @property
+    def _rho_mark(self) -> tuple[float, float]:
+        (x, width_x), (y, width_y) = self._sd_marks
+        return 2 * (y - x), 2 * math.hypot(width_x, width_y)
+
+    def _best_fit(self) -> Given:
+        return self._given(*(centre for centre, _ in self._sd_marks))[0]
+
+    def _given(self, log_sd_x: Numbers, log_sd_y: Numbers) -> tuple[Given, Array]:
+        """With the log of all that does not depend on the effect."""
+        a, b = np.exp(2 * log_sd_x), np.exp(2 * log_sd_y)
+        if len(self.groups) == 1:
+            given = normal_model.one_group(a, self.groups[0])
+        else:
+            given = normal_model.two_groups(a, b, self.groups[0], self.groups[1], self.slopes)
+        log_rest = given.log_factor - given.within / 2 + normal_evidence.log_logistic(np.log(b / a))
+        variance = 2 / (1 / a + 1 / b)
+        return given, log_rest + self.half_normal * (np.log(variance) - variance) / 2
+
+    def _grid(self, step: float) -> tuple[Given, Array]:
+        (x, weight_x), (y, weight_y) = (_nodes(mark, step, -4) for mark in self._sd_marks)
+        if not self.equal_var:
+            x, y = (each.ravel() for each in np.meshgrid(x, y, indexing="ij"))
+            weight_x = np.add.outer(weight_x, weight_y).ravel()
+        given, log_rest = self._given(x, y)
+        return given, log_rest + weight_x
+
+    def _log_effect(self, given: Given, estimate: Numbers, variance: Numbers) -> Array:
+        """The density of an estimate of the difference, with the effect integrated out."""
+        sd = np.sqrt(given.pooled_variance)
+        return self.prior.log_pdf_blurred(estimate / sd, np.sqrt(variance) / sd) - np.log(sd)
+
+
+def _nodes(mark: tuple[float, float], step: float, first: float = -6.5) -> tuple[Array, Array]:
+    """The trapezoid rule, with its log weights, stretched to reach heavy tails."""
+    (centre, width), t = mark, np.arange(first, 6.6, step) / 2
+    return centre + 2 * width * np.sinh(t), np.log(np.cosh(t))
+
+
+def _log_normal(miss: Numbers, variance: Numbers) -> Array:
+    return -(miss**2 / variance + np.log(variance)) / 2
+
+
+def _log_sum(terms: Array) -> Array:
+    terms = np.where(np.isnan(terms), -np.inf, terms)
+    peak = terms.max(axis=1)
+    return peak + np.log(np.exp(terms - peak[:, None]).sum(axis=1))
+
+
+def _settled(
+    log_density: Callable[..., Array], marks: Marks, regions: Sequence[Region] = (EVERYWHERE,)
+) -> Marginal:
+    for step, finer in pairwise(_GRID_STEPS):
+        found = Marginal.of(partial(log_density, step=step), marks, regions)
+        probes = found.quantile(_PROBES)
+        with np.errstate(all="ignore"):
+            if np.ptp(log_density(probes, finer) - log_density(probes, step)) < _GRID_TOLERANCE:
+                return found
+    raise EvidenceError("its numerical integration did not converge")

@@ -1,0 +1,79 @@
+// Two groups, adjusted for covariates: ANCOVA, or CUPED (Deng et al. 2013).
+//   x, y ~ Normal(mu_x or mu_y + covariates * slopes, sigma_x or sigma_y); mu_x - mu_y = delta * size
+//   size is the pooled residual SD if `standardised`, and otherwise `unit`
+//   delta ~ StudentT(delta_df, delta_loc, delta_scale), cut to delta_range; under H0 it is 0
+//   p(mu_y) = p(slopes) = 1; the SDs have the priors of independent.stan, cut at sigma_lower
+functions {
+#include functions/effect_prior.stan
+#include functions/t_test.stan
+}
+data {
+#include blocks/two_samples.stan
+  int<lower=1> K;
+  matrix[N_x, K] covariates_x;  // centred where the means are to be reported
+  matrix[N_y, K] covariates_y;
+  int<lower=0, upper=1> unequal_var;
+  int<lower=0, upper=1> standardised;
+  vector<lower=0>[2] sigma_lower;  // x first
+#include blocks/t_test.stan
+  vector[2] centre;                // roughly the adjusted means; it only guides the sampler
+  vector[K] slope_centre;          // the same for the slopes
+#include blocks/outputs.stan
+}
+transformed data {
+  vector[2] n = [sum(weight_x), sum(weight_y)]';
+#include blocks/t_test_range.stan
+}
+parameters {
+  real<lower=sigma_lower[1]> sigma_x;
+  array[unequal_var] real<lower=sigma_lower[2]> own_sigma_y;
+  array[has_effect] real<lower=z_lower, upper=z_upper> z_effect;
+  real z_mu;           // this and the slopes are in errors from their centres, as small groups
+  vector[K] z_slopes;  // would make a funnel of them
+}
+transformed parameters {
+  real sigma_y = unequal_var ? own_sigma_y[1] : sigma_x;
+  real pooled_sd = hypot(sigma_x * sqrt(n[1]), sigma_y * sqrt(n[2])) / sqrt(sum(n));
+  real step = standardised && !in_delta ? unit / pooled_sd : 1;
+  real delta = has_effect ? edge + z_effect[1] * step : 0;
+  real mean_diff = delta * (standardised ? pooled_sd : unit);
+  real error = inv_sqrt(n[1] / square(sigma_x) + n[2] / square(sigma_y));
+  real mu_y = centre[2] + n[1] * square(error / sigma_x) * (centre[1] - centre[2] - mean_diff)
+              + error * z_mu;
+  real mu_x = mu_y + mean_diff;
+  vector[K] slopes = slope_centre + error * z_slopes;
+}
+model {
+  real variance = 2 / (inv_square(sigma_x) + inv_square(sigma_y));
+  target += (K + 1) * log(error) + has_effect * log(step);  // the Jacobian
+  // The priors are on the logs of that variance and of the groups' ratio; an SD gives 2 / SD.
+  target += log(2 / sigma_x);
+  if (half_normal) {
+    target += normal_lpdf(sqrt(variance) | 0, sigma_scale) + log(variance) / 2;
+  }
+  if (unequal_var) {
+    target += logistic_lpdf(2 * log(sigma_y / sigma_x) | 0, 1) + log(2 / sigma_y);
+  }
+  if (has_effect) {
+    target += effect_lpdf(delta | delta_df, delta_loc, delta_scale) - log_mass;
+  }
+  target += -0.5 * (weight_x' * square((x - mu_x - covariates_x * slopes) / sigma_x));
+  target += -0.5 * (weight_y' * square((y - mu_y - covariates_y * slopes) / sigma_y));
+  target += -n[1] * log(sigma_x) - n[2] * log(sigma_y) - sum(n) * log(2 * pi()) / 2;
+}
+generated quantities {
+  real rho = inv_logit(2 * log(sigma_y / sigma_x));
+  real relative_mean_diff = mean_diff / abs(mu_y);
+  vector[write_log_lik * (N_x + N_y)] log_lik;
+  vector[write_y_rep * (N_x + N_y)] y_rep;
+  if (write_log_lik || write_y_rep) {
+    vector[N_x + N_y] means = append_row(mu_x + covariates_x * slopes, mu_y + covariates_y * slopes);
+    vector[N_x + N_y] sds = append_row(rep_vector(sigma_x, N_x), rep_vector(sigma_y, N_y));
+    if (write_log_lik) {
+      log_lik = -0.5 * square((append_row(x, y) - means) ./ sds) - log(sds * sqrt(2 * pi()));
+    }
+    if (write_y_rep) {
+      y_rep = to_vector(normal_rng(means, sds));
+    }
+  }
+}
