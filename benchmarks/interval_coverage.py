@@ -18,7 +18,7 @@ from scipy import stats
 
 from bayesdiff.core.inputs import two_samples
 from bayesdiff.engines import settle
-from bayesdiff.fit.model_fit import target_of
+from bayesdiff.fit.hypotheses import target_of
 from bayesdiff.models.choice import two_group_model
 from bayesdiff.numerics.mcmc import hdi
 

@@ -25,7 +25,7 @@ from scipy import special
 
 import bayesdiff as bd
 from bayesdiff.core.arrays import Array, Draws
-from bayesdiff.fit.model_fit import target_of
+from bayesdiff.fit.hypotheses import target_of
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
 sys.path.insert(0, str(EXAMPLES))

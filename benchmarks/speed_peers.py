@@ -19,7 +19,7 @@ from scipy import stats
 import bayesdiff as bd
 from bayesdiff.core.inputs import two_samples
 from bayesdiff.engines import cmdstan, settle
-from bayesdiff.fit.model_fit import target_of
+from bayesdiff.fit.hypotheses import target_of
 from bayesdiff.models.best import Best
 
 GRIP, LATTE = (pd.read_csv(ROOT / "examples" / f"{name}.csv") for name in ("grip", "latte"))

@@ -5,11 +5,12 @@ from typing import TYPE_CHECKING, Any
 
 from bayesdiff.analyses.accumulation import Sequential, sequential
 from bayesdiff.analyses.averaging import Averaged, ttest_averaged
-from bayesdiff.analyses.batch.running import batch
-from bayesdiff.analyses.design.planning import Design, design
+from bayesdiff.analyses.batch.running import batch, batch_from_stats
+from bayesdiff.analyses.design.outcome import Design
+from bayesdiff.analyses.design.planning import design
 from bayesdiff.analyses.prior_sensitivity import Sensitivity, sensitivity
 from bayesdiff.api.comparison import compare
-from bayesdiff.api.groups import proportions, two_groups
+from bayesdiff.api.groups import proportions, two_groups, two_groups_from_stats
 from bayesdiff.api.own_programs import marginal_likelihood
 from bayesdiff.api.t_statistics import log_bf_from_t, meta
 from bayesdiff.api.ttests import (
@@ -64,6 +65,7 @@ __all__ = [
     "StudentT",
     "Uniform",
     "batch",
+    "batch_from_stats",
     "bayes_factor",
     "compare",
     "design",
@@ -83,6 +85,7 @@ __all__ = [
     "ttest_one_sample",
     "ttest_paired",
     "two_groups",
+    "two_groups_from_stats",
 ]
 _ON_FIRST_USE = {"report": "reporting", "read_table": "tables.reading"}
 spare_the_console()

@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from scipy import integrate
 
 import bayesdiff as bd
-from bayesdiff.analyses.batch import running
+from bayesdiff.analyses.batch import comparing
 from bayesdiff.numerics.multiplicity import adjusted_probabilities
 
 OPTIONS = {"by": "arm", "control": "A", "rng": 1, "draws": 500}
@@ -40,7 +40,7 @@ def test_a_row_is_the_fit_that_its_seed_repeats(frame, in_turn):
     north = frame[frame.region == "n"]
     assert len(in_turn) == 18
     x, y = (north.time[north.arm == arm] for arm in "BA")
-    alone = bd.two_groups(x, y, rng=int(row.seed), draws=500)
+    alone = bd.two_groups(x, y, rng=int(row.seed), draws=500, sampler=row.sampler)
     assert (row.estimate, row.log_bf10) == (
         alone.draws("mean_diff").mean(),
         alone.bayes_factor.log_bf10,
@@ -101,16 +101,15 @@ def test_a_failure_is_a_row_and_loses_no_other(frame):
 
 
 def test_ctrl_c_keeps_the_finished_rows(frame, in_turn, monkeypatch):
-    calls = []
+    calls, fit = [], comparing.fit
 
-    def interrupted(x, y, **options):
-        calls.append(x)
+    def interrupted(model, options):
+        calls.append(model)
         if len(calls) == 3:
             raise KeyboardInterrupt
-        return bd.two_groups(x, y, **options)
+        return fit(model, options)
 
-    interrupted.__wrapped__ = bd.two_groups
-    monkeypatch.setitem(running.TESTS, "two_groups", interrupted)
+    monkeypatch.setattr(comparing, "fit", interrupted)
     with pytest.warns(UserWarning, match="after 2 of 18"):
         found = bd.batch(frame, workers=1, **WHOLE)
     assert found.log_bf10[:2].tolist() == in_turn.log_bf10[:2].tolist()

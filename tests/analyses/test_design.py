@@ -3,6 +3,7 @@
 import math
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import assume, given
 from hypothesis import strategies as st
@@ -70,6 +71,62 @@ def test_sequential_designs(plan):
         assert_share(chances.misleading, final <= -math.log(4), found.error)
         ours = found.stopping_n[truth]
         assert_agree(ours.mean(), looks[stop].mean(), stats.sem(ours), stats.sem(looks[stop]))
+
+
+@pytest.mark.parametrize("lift", [0.25, 0])
+def test_a_plan_for_rates_is_what_proportions_then_does(lift):
+    plan = bd.design(
+        baseline=0.08, lift=0.25, n=3000, ratio=2, looks=4, threshold=6, threshold_h0=2, rng=1
+    )
+    rng, sizes = np.random.default_rng(3), np.outer([2, 1], plan.sizes)
+    successes = rng.binomial([[1500], [750]], [[0.08 * (1 + lift)], [0.08]], (400, 2, 4)).cumsum(2)
+    frame = pd.DataFrame({"successes": successes.ravel(), "n": np.tile(sizes.ravel(), 400)})
+    frame = frame.assign(
+        arm=np.tile(np.repeat([*"xy"], 4), 400),
+        metric=np.arange(3200) // 8 * 4 + np.arange(3200) % 4,
+    )
+    paths = bd.batch_from_stats(frame, by="arm", control="y")["bf10"].to_numpy().reshape(400, 4)
+    final = paths[np.arange(400), ((paths >= 6) | (paths <= 1 / 2)).argmax(axis=1)]
+    for_h1, for_h0 = plan.h1[:2] if lift else plan.h0[1::-1]
+    assert_share(for_h1, final >= 6, plan.error)
+    assert_share(for_h0, final <= 1 / 2, plan.error)
+
+
+def test_a_plan_for_means_is_what_two_groups_then_does():
+    plan, rng = bd.design(baseline=20, sd=8, lift=0.1, n=300), np.random.default_rng(4)
+    means = rng.normal([22, 20], 8 / 300**0.5, (300, 2)).ravel()
+    frame = {"metric": np.arange(600) // 2, "arm": [*"xy"] * 300, "n": 300, "mean": means}
+    frame["sd"] = 8 * np.sqrt(rng.chisquare(299, 600) / 299)
+    rows = bd.batch_from_stats(frame, by="arm", control="y", workers=1)
+    assert_share(plan.h1.compelling, rows["bf10"] >= 10)
+
+
+def test_the_n_that_shows_h0_and_the_n_for_looks():
+    options = {"baseline": 0.05, "lift": 0.1, "threshold_h0": 3}
+    n = bd.design(n=1000, **options).n_for_h0
+    assert (
+        bd.design(n=round(0.99 * n), **options).h0.compelling
+        < 0.8
+        <= bd.design(n=n, **options).h0.compelling
+    )
+    looking = bd.design(looks=7, rng=1, **options)
+    assert looking.n < bd.design(**options).n
+    assert 0.8 <= looking.h1.compelling < 0.81
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ({}, "Give baseline and lift"),
+        ({"baseline": 12, "lift": 0.1}, "sd too"),
+        ({"baseline": 0.9, "lift": 0.2}, "between 0 and 1"),
+        ({"effect": 0.5, "lift": 0.2}, "give one"),
+        ({"effect": 0.5, "ratio": 2}, "two groups"),
+    ],
+)
+def test_plans_that_make_no_sense(options, cause):
+    with pytest.raises(bd.InputError, match=cause):
+        bd.design(**options)
 
 
 @pytest.mark.parametrize("plan", PLANS[:2])

@@ -9,7 +9,7 @@ from bayesdiff.core.hypotheses import Hypotheses
 from bayesdiff.core.inputs import two_samples
 from bayesdiff.engines import settle
 from bayesdiff.engines.base import POINTS
-from bayesdiff.fit.model_fit import target_of
+from bayesdiff.fit.hypotheses import target_of
 from bayesdiff.models.choice import two_group_model
 from bayesdiff.models.independent import Independent
 from bayesdiff.models.paired import Paired

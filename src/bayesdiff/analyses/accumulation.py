@@ -1,18 +1,20 @@
 """The Bayes factor as the observations came in."""
 
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from bayesdiff.analyses.curves import model_under_test
 from bayesdiff.core.arrays import Array, Indices
-from bayesdiff.core.errors import EvidenceError, InputError, require_whole
+from bayesdiff.core.errors import EvidenceError, InputError, require_choice, require_whole
 from bayesdiff.core.evidence import bayes_factor, format_from_log
 from bayesdiff.core.progress import track
 from bayesdiff.core.samples import Moments, Sample
-from bayesdiff.fit.model_fit import fit_model, run_hypotheses
+from bayesdiff.engines.base import SAMPLERS, Sampling
+from bayesdiff.fit.hypotheses import run_hypotheses
+from bayesdiff.fit.model_fit import fit_model
 from bayesdiff.models.base import Model
 from bayesdiff.models.t_test import TTest
 from bayesdiff.results import wording
@@ -51,7 +53,9 @@ class Sequential:
         return wording.page([title, *wording.aligned([["n", name], *rows])])
 
 
-def sequential(result: Result, *, steps: int | None = None) -> Sequential:
+def sequential(
+    result: Result, *, steps: int | None = None, sampler: str = "importance"
+) -> Sequential:
     """A test's Bayes factor after each observation, with every option of the test kept.
 
     Observations come in the order given. Two groups that are series cut from one table are
@@ -61,13 +65,18 @@ def sequential(result: Result, *, steps: int | None = None) -> Sequential:
     Args:
         steps: Look only this many times, evenly spaced: 20 by default for ranks, covariates
             and `two_groups`, whose family and prior on the effect stay those of the whole data.
+        sampler: For those fits.
 
     Examples:
         >>> r = bd.ttest_one_sample([2.1, 0.4, 3.3, 1.8, 2.6], rng=1)
         >>> bd.sequential(r).log_bf10.round(1).tolist()
         [nan, -0.1, 0.3, 0.9, 1.7]
     """
-    model = model_under_test(result, "sequential")
+    require_choice("sampler", sampler, SAMPLERS)
+    model, sampling = (
+        model_under_test(result, "sequential"),
+        replace(result.fit.sampling, sampler=sampler),
+    )
     if not model.samples or any(sample.counts is not None for sample in model.samples):
         raise InputError("sequential needs observations in order, not counts or summaries of them.")
     order = _arrival_order(model.samples)
@@ -90,7 +99,9 @@ def sequential(result: Result, *, steps: int | None = None) -> Sequential:
     with track("Sequential analysis", len(chunks), result.fit.sampling.progress) as advance:
         for rows in chunks:
             if not (isinstance(model, TTest) and _needs_only_moments(model)):
-                log_bf10[rows], error[rows] = _refit(result, model, sizes[:, rows[0]])
+                log_bf10[rows], error[rows] = _refit(
+                    model, sizes[:, rows[0]], sampling, result.seed
+                )
             else:
                 moments = [Moments(*(column[rows] for column in group)) for group in running]
                 log_bf10[rows], error[rows] = model.exact_log_bf(moments, model.tested.prior.scale)
@@ -122,17 +133,16 @@ def _arrival_order(samples: tuple[Sample, ...]) -> Indices:
     return owners[np.argsort(np.concatenate(turns), kind="stable")]
 
 
-def _refit(result: Result, model: Any, sizes: Indices) -> tuple[float, float]:
+def _refit(model: Any, sizes: Indices, sampling: Sampling, seed: int) -> tuple[float, float]:
     firsts = (s.select(slice(size)) for s, size in zip(model.samples, sizes, strict=True))
     with suppress(InputError, EvidenceError):  # too tied so far, or too few to sample well
         so_far = model.with_samples(tuple(sample.linearised() for sample in firsts))
-        if model.is_exact:
-            found = so_far.exact()[1]
-            return found.log_bf10, found.error
+        if known := so_far.exact():
+            return known[1].log_bf10, known[1].error
         if not isinstance(model, TTest):
-            found = fit_model(so_far, result.fit.sampling, result.seed).bayes_factor
+            found = fit_model(so_far, sampling, seed).bayes_factor
             return (found.log_bf10, found.error) if found else (np.nan, np.nan)
-        _, h1, h0 = run_hypotheses(so_far, result.fit.sampling, result.seed, reported=False)
+        h1, h0 = run_hypotheses(so_far, sampling, seed, estimates=False)[2:4]
         assert h0  # every t-test has a null
         factor = bayes_factor(h1.evidence(), h0.evidence())
         return factor.log_bf10, factor.error

@@ -26,6 +26,7 @@ from bayesdiff.core.intervals import Interval
 from bayesdiff.core.priors import EffectPrior
 from bayesdiff.core.progress import track
 from bayesdiff.fit.checks import Convergence
+from bayesdiff.fit.hypotheses import with_draws
 from bayesdiff.fit.pipeline import mix_draws
 from bayesdiff.models.shape import why_location_is_not_mean
 from bayesdiff.models.t_test import EFFECTS, TTest
@@ -232,14 +233,15 @@ def _members(result: Result, has: dict[str, bool]) -> list[Member]:
     assert factor and null  # every t-test has a null
     h0 = (
         null.evidence()
-        if factor.method == "bridge"
+        if factor.method != "exact"
         else replace(h1, log_value=h1.log_value - factor.log_bf10)
     )
-    fit, (run,) = result.fit, null.runs
+    fit = result.fit
+    run = with_draws(fit.model, null.parts[0], null.runs[0], fit.sampling, fit.seed)
     uncut = h1 if fit.unrestricted is fit.alternative else fit.unrestricted.evidence()
     # An interval null is a part of the uncut model already.
     at_null = -math.inf if fit.model.null_interval else h0.log_value
-    r_hats = run.convergence.r_hat.max(), fit.convergence.r_hat.max()
+    r_hats = run.convergence.r_hat.max(initial=1), fit.convergence.r_hat.max()
     return [
         Member({"effect": False} | has, h0, fit.model.reported(run.draws), r_hats[0], at_null),
         Member({"effect": True} | has, h1, fit.posterior.quantities, r_hats[1], uncut.log_value),

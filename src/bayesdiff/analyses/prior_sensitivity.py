@@ -16,7 +16,7 @@ from bayesdiff.core.evidence import BayesFactor, format_from_log
 from bayesdiff.core.hypotheses import EVERYWHERE
 from bayesdiff.core.priors import Normal
 from bayesdiff.core.progress import track
-from bayesdiff.fit.model_fit import Hypothesis, run_hypotheses
+from bayesdiff.fit.hypotheses import Hypothesis, run_hypotheses
 from bayesdiff.fit.pipeline import Run
 from bayesdiff.models.base import Part
 from bayesdiff.models.t_test import TTest
@@ -111,7 +111,7 @@ def sensitivity(result: Result, *, scales: ArrayLike | None = None) -> Sensitivi
         peak = np.nanargmax(values)
         best, around = near[peak], (near[peak] + np.ptp(around) * np.array([-0.05, 0.05]))
         around = around.clip(ordered[0], ordered[-1])
-    method = "exact" if model.is_exact else "bridge"
+    method = getattr(result.fit.bayes_factor, "method", "bridge")
     maximum = Maximum(float(values[peak]), float(errors[peak]), method, float(best))
     return Sensitivity(result, grid, log_bf10, error, maximum)
 
@@ -165,13 +165,17 @@ class _Reweighted:
         other = Normal(prior.loc, scale) if narrow else prior.with_scale(scale)
         model = self.model.with_prior(other)
         with suppress(EvidenceError):
-            self._add(model, *run_hypotheses(model, self.fit.sampling, self.fit.seed)[1:])
+            self._add(
+                model,
+                *run_hypotheses(model, self.fit.sampling, self.fit.seed, estimates=False)[2:4],
+            )
 
     def _add(self, model: TTest, *hypotheses: Hypothesis | None) -> None:
         def anchor(part: Part, run: Run) -> Anchor:
             log_prior = partial(model.tested.prior.log_pdf_within, [part.region or EVERYWHERE])
             evidence = run.evidence()
-            return Anchor(run.draws[model.effect], log_prior, evidence.log_value, evidence.error)
+            draws = run.draws.get(model.effect, np.zeros((1, 1)))  # a point null has none
+            return Anchor(draws, log_prior, evidence.log_value, evidence.error)
 
         new = [list(map(anchor, *hypothesis)) for hypothesis in filter(None, hypotheses)]
         for anchors, more in zip(self.anchors.values(), new, strict=True):

@@ -1,7 +1,7 @@
 """Estimating how two groups differ: priors on each group's parameters, and the difference first."""
 
 from collections.abc import Mapping, Sequence
-from typing import Unpack
+from typing import Any, Unpack
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -9,9 +9,9 @@ from numpy.typing import ArrayLike
 from bayesdiff.api import observations
 from bayesdiff.api.observations import TableOptions
 from bayesdiff.api.options import FitOptions, Null, fit
-from bayesdiff.core.errors import InputError, require_whole
+from bayesdiff.core import inputs
+from bayesdiff.core.errors import InputError
 from bayesdiff.core.priors import AnySize, EffectPrior, Prior
-from bayesdiff.core.samples import MAX_OBSERVATIONS
 from bayesdiff.models.choice import two_group_model, with_hypotheses
 from bayesdiff.results.result import Result
 
@@ -98,16 +98,24 @@ def proportions(
     """
     if np.shape(successes) != (2,) or np.shape(trials) != (2,):
         raise InputError("successes and trials each need a pair, (x, y).")
-    counts = []
-    for hits, size in zip(successes, trials, strict=True):
-        n = require_whole("trials", size, least=2, most=MAX_OBSERVATIONS)
-        ones = require_whole("successes", hits, least=0, most=n)
-        counts.append([n - ones, ones])
-    model = two_group_model(
-        observations.independent([0, 1], [0, 1], {"labels": labels}, None, counts),
-        "binomial",
-        None,
-        None,
-        priors,
-    )
+    x, y = map(inputs.from_successes, "xy", successes, trials)
+    groups = observations.independent(x, y, {"labels": labels}, None)
+    model = two_group_model(groups, "binomial", None, None, priors)
     return fit(with_hypotheses(model, prior, alternative, null, units), options)
+
+
+def two_groups_from_stats(
+    mean: tuple[float, float], sd: tuple[float, float], n: tuple[int, int], **options: Any
+) -> Result:
+    """`two_groups` from each group's mean, sample SD and size, x first. It takes the same options.
+
+    The family is "normal", whose means hold for any shape in a large sample. Spreads are withheld.
+
+    Examples:
+        >>> r = bd.two_groups_from_stats(mean=(5.2, 4.9), sd=(2.1, 2.0), n=(9000, 9100), rng=1)
+        >>> round(r.draws("mean_diff").mean().item(), 2)
+        0.3
+    """
+    if len(groups := inputs.all_from_stats(mean, sd, n)) != 2:
+        raise InputError("mean, sd and n each need a pair, (x, y).")
+    return two_groups(*groups, **options)  # type: ignore[arg-type]

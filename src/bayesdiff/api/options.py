@@ -36,13 +36,16 @@ class SamplingOptions(TypedDict, total=False):
 
 
 class FitOptions(SamplingOptions, total=False):
-    """The sampling options, and those of the result's intervals.
+    """The sampling options, and those of a built-in model's fit.
 
     Attributes:
-        ci_prob: Their probability; 0.95.
+        sampler: "nuts", or "importance", which is ten times quicker and a little less precise. It
+            falls back to NUTS where it fails its checks.
+        ci_prob: The intervals' probability; 0.95.
         ci_kind: "hdi" for the shortest, which is the default, or "eti" for equal tails.
     """
 
+    sampler: str
     ci_prob: float
     ci_kind: str
 

@@ -3,25 +3,25 @@
 from collections.abc import Sequence
 from typing import Unpack
 
-import numpy as np
 from numpy.typing import ArrayLike
 
 from bayesdiff.api import observations
 from bayesdiff.api.observations import TableOptions
 from bayesdiff.api.options import FitOptions, Null, fit
+from bayesdiff.core import inputs
 from bayesdiff.core.errors import (
     InputError,
     require_choice,
     require_flag,
     require_number,
-    require_whole,
 )
 from bayesdiff.core.hypotheses import DEFAULT_PRIOR, Hypotheses, size_of_unit
 from bayesdiff.core.priors import EffectPrior
-from bayesdiff.core.samples import MAX_OBSERVATIONS, Sample, pooled_sd
+from bayesdiff.core.samples import Sample, pooled_sd
 from bayesdiff.models import location_scale, rank
 from bayesdiff.models.adjusted import AdjustedTest
 from bayesdiff.models.base import Model
+from bayesdiff.models.choice import require_family_for_stats
 from bayesdiff.models.covariates import Adjustment
 from bayesdiff.models.independent import Independent
 from bayesdiff.models.paired import Paired
@@ -42,6 +42,7 @@ def test_of(
 ) -> Model:
     """Check the public arguments. `hypotheses` holds the prior, alternative, null and units."""
     require_choice("family", family, FAMILIES)
+    require_family_for_stats(samples, family)
     (prior, alternative, null, units), equal_var = hypotheses, require_flag("equal_var", equal_var)
     if family == rank.FAMILY:
         if units != "sd" or sigma_prior != "jeffreys":
@@ -196,20 +197,7 @@ def ttest_from_stats(
         >>> round(bd.ttest_from_stats((3, 0), (4, 1), (8, 60)).bayes_factor.bf10, 2)
         1.95
     """
-    if family != "normal":
-        raise InputError(f"family is {family!r}, but summary statistics allow only 'normal'.")
-    columns = [np.atleast_1d(np.array(column, dtype=object)) for column in (mean, sd, n)]
-    if {column.shape for column in columns} not in ({(1,)}, {(2,)}):
-        raise InputError("mean, sd and n must be all numbers, or all pairs (x, y).")
-    groups = tuple(
-        Sample.summarised(
-            label,
-            require_number("mean", its_mean),
-            require_number("sd", its_sd, positive=True),
-            require_whole("n", its_n, least=2, most=MAX_OBSERVATIONS),
-        ).require_spread(f"{label}, by its mean and sd,")
-        for label, its_mean, its_sd, its_n in zip("xy", *columns, strict=False)
-    )
+    groups = inputs.all_from_stats(mean, sd, n)
     if (mu := require_number("mu", mu)) and groups[1:]:
         raise InputError("mu applies to one sample; for two groups, subtract it from x's mean.")
     hypotheses = prior, alternative, null, units

@@ -5,13 +5,13 @@ import re
 from typing import Any, NoReturn
 
 import bayesdiff
-from bayesdiff.analyses.batch import running
+from bayesdiff.analyses.batch import comparing
 from bayesdiff.analyses.design import planning
 from bayesdiff.api import ttests
 from bayesdiff.core import intervals, priors
 from bayesdiff.core.errors import InputError
 from bayesdiff.core.hypotheses import ALTERNATIVES, UNITS
-from bayesdiff.engines.base import ENGINES
+from bayesdiff.engines.base import ENGINES, SAMPLERS
 from bayesdiff.models import choice, rank
 from bayesdiff.models.t_test import SIGMA_PRIORS
 
@@ -83,6 +83,13 @@ def _named_prior(text: str) -> tuple[str, priors.Prior]:
 
 
 _NAMED_PRIORS: dict[str, Any] = {"type": _named_prior, "nargs": "+", "metavar": "NAME=PRIOR"}
+
+
+def _share(text: str) -> tuple[str, float]:
+    arm, _, share = text.rpartition("=")
+    if not arm:
+        raise argparse.ArgumentTypeError(f"{text!r} names no arm; write 'A=0.5'")
+    return arm, float(share)
 
 
 def _effect(text: str) -> float | priors.Prior:
@@ -177,13 +184,14 @@ def _add_output(command: argparse.ArgumentParser, *, posterior: bool = False) ->
     return group
 
 
-def _add_sampling(command: argparse.ArgumentParser) -> None:
+def _add_sampling(command: argparse.ArgumentParser) -> Any:
     group = command.add_argument_group("sampling")
     group.add_argument("--seed", type=int, dest="rng", metavar="SEED")
     group.add_argument("--engine", choices=ENGINES)
     for name in ("draws", "warmup", "chains"):
         group.add_argument(f"--{name}", type=int, metavar="N")
     group.add_argument("--target-accept", type=float, metavar="P")
+    return group
 
 
 def _add_program(command: argparse.ArgumentParser) -> None:
@@ -199,11 +207,18 @@ def _add_program(command: argparse.ArgumentParser) -> None:
 
 def _add_batch(command: argparse.ArgumentParser) -> None:
     _add_file(command)
-    command.add_argument("--metrics", nargs="+", required=True, metavar="COLUMN")
+    values = command.add_mutually_exclusive_group(required=True)
+    values.add_argument("--metrics", **_COLUMNS)
+    values.add_argument("--from-stats", **_SWITCH, help="a row for each metric and arm")
     command.add_argument("--by", required=True, metavar="COLUMN", help="names each row's arm")
-    command.add_argument("--control", required=True, metavar="LABEL")
+    against = command.add_mutually_exclusive_group(required=True)
+    against.add_argument("--control", metavar="LABEL")
+    against.add_argument("--all-pairs", **_SWITCH)
+    command.add_argument("--split", nargs="+", type=_share, metavar="ARM=SHARE", help="as planned")
+    command.add_argument("--better", nargs="+", metavar="SIDE", help="higher, or METRIC=lower")
+    command.add_argument("--counts", metavar="COLUMN", help="how often each row occurred")
     command.add_argument("--segments", nargs="+", metavar="COLUMN")
-    command.add_argument("--test", choices=running.TESTS, type=_underscored)
+    command.add_argument("--test", choices=comparing.TESTS, type=_underscored)
     command.add_argument("--id", **_ID)
     _add_covariates(command, "for every metric, or as METRIC=COLUMN")
     command.add_argument("--per", **_COLUMNS, help="a denominator, or METRIC=COLUMN for each")
@@ -220,18 +235,26 @@ def _add_batch(command: argparse.ArgumentParser) -> None:
 
 
 def _add_design(command: argparse.ArgumentParser) -> None:
-    command.add_argument("--effect", type=_effect, required=True, help="0.5, or 'normal(0.5, 0.1)'")
+    command.add_argument("--effect", type=_effect, help="for a t-test: 0.5, or 'normal(0.5, 0.1)'")
+    command.add_argument(
+        "--baseline", type=float, help="for two-groups: the control's rate or mean"
+    )
+    command.add_argument("--lift", type=float, help="as a share of the baseline: 0.05")
+    command.add_argument("--sd", type=float, help="of a metric that is not a rate")
+    command.add_argument("--ratio", type=float, help="the treatment's size over the control's")
+    command.add_argument("--looks", type=int, metavar="N", help="even looks, up to --n")
     command.add_argument("--n", type=int, help="leave it out to find the n for --probability")
     command.add_argument(
         "--probability", type=float, metavar="P", help="of compelling evidence: 0.8"
     )
     command.add_argument("--threshold", type=float, metavar="BF", help="what is compelling: 10")
+    command.add_argument("--threshold-h0", type=float, metavar="BF", help="the same for H0")
     command.add_argument("--test", choices=planning.TESTS, type=_underscored)
     command.add_argument("--sequential", **_SWITCH, help="stop at the threshold, or at --n")
     command.add_argument("--n-min", type=int, metavar="N", help="the first look: 10")
     command.add_argument("--simulations", type=int, metavar="N")
     command.add_argument("--seed", type=int, dest="rng", metavar="SEED")
-    _add_hypotheses(command, has_data=False)
+    _add_hypotheses(command)
     _add_output(command)
 
 
@@ -290,6 +313,7 @@ def parser() -> argparse.ArgumentParser:
     _add_design(command("design", "plan a study's size"))
     for fit in (paired, one_sample, independent, two_groups, rates, meta):
         _add_output(fit, posterior=True)
-    for sampled in (paired, one_sample, independent, two_groups, rates, meta, program, batch):
-        _add_sampling(sampled)
+    for sampled in (paired, one_sample, independent, two_groups, rates, meta, batch):
+        _add_sampling(sampled).add_argument("--sampler", choices=SAMPLERS)
+    _add_sampling(program)
     return top

@@ -15,8 +15,7 @@ Flags = dict[str, Any]
 
 def run(arguments: Namespace) -> None:
     flags = {name: value for name, value in vars(arguments).items() if value is not None}
-    if "priors" in flags:
-        flags["priors"] = dict(flags["priors"])
+    flags |= {name: dict(pairs) for name, pairs in _take(flags, "priors", "split").items()}
     inputs = [flags[name] for name in ("file", "program", "data") if name in flags]
     output = Output(**_take(flags, "json", "report", "export", "output", "force"))
     output.check_targets([*inputs, *flags.get("fit", [])])
@@ -74,7 +73,7 @@ def _by_metric(entries: list[str], several: bool) -> Any:
     if not any(equals for _, equals, _ in pairs) and (several or len(entries) == 1):
         return entries if several else entries[0]
     if not all(equals for _, equals, _ in pairs):
-        raise InputError(f"Write each of {' '.join(entries)} as METRIC=COLUMN.")
+        raise InputError(f"Write each of {' '.join(entries)} with its metric: METRIC=....")
     found = {metric: [name for own, _, name in pairs if own == metric] for metric, _, _ in pairs}
     return found if several else {metric: names[-1] for metric, names in found.items()}
 
@@ -86,15 +85,20 @@ def _marginal_likelihood(flags: Flags, output: Output) -> None:
 
 def _batch(flags: Flags, output: Output) -> None:
     labels = flags["by"], flags.get("id"), *flags.get("segments", []), *flags.pop("categorical", [])
-    frame = _read(flags, *labels)
+    run: Any = bd.batch_from_stats if flags.pop("from_stats", False) else bd.batch
+    frame = _read(flags, *labels, "metric" * (run is not bd.batch))
+    flags["control"] = None if flags.pop("all_pairs", False) else flags["control"]
     _labels(flags)
-    flags |= {k: _by_metric(v, k != "per") for k, v in _take(flags, "covariates", "per").items()}
+    flags |= {
+        k: _by_metric(v, k == "covariates")
+        for k, v in _take(flags, "covariates", "per", "better").items()
+    }
     if flags.get("test") == "averaged" and "id" in flags:
         flags["paired"] = True
     with ExitStack() as stack:
         if address := flags.pop("scheduler", None):
             flags["executor"] = stack.enter_context(_dask_client(address)).get_executor()
-        table = bd.batch(frame, **flags)
+        table = run(frame, **flags)
     output.show_batch(table)
     if table.attrs["interrupted"]:
         raise KeyboardInterrupt

@@ -16,7 +16,11 @@ from bayesdiff.core.files import require_replaceable
 from bayesdiff.results.export import check_folder
 from bayesdiff.results.summaries import json_ready
 
-_NOT_PRINTED = ["control", "sd", "prob_positive", "error", "probability", "seed"]
+_PRINTED = [
+    *("n_x", "n_y", "omitted", "mean_x", "mean_y", "lift", "lift_low", "lift_high", "estimate"),
+    *("hdi_low", "hdi_high", "eti_low", "eti_high", "bf10", "adjusted_probability", "prob_win"),
+    *("expected_loss", "prob_best", "family", "problems"),
+]
 _CLOSED_PIPE = (errno.EPIPE, errno.EINVAL)  # the second is Windows's word for it
 
 
@@ -69,7 +73,11 @@ class Output:
         if self.json:
             text = _json(table.attrs | {"rows": table.to_dict("records")})
         else:
-            shown = table.drop(columns=_NOT_PRINTED + ["omitted"] * (not table["omitted"].any()))
+            names = [
+                *table.columns[: table.columns.get_loc("control") + 1],
+                *filter(table.__contains__, _PRINTED),
+            ]
+            shown = table[names].drop(columns=["omitted"] * (not table["omitted"].any()))
             text = shown.to_string(index=False, float_format="{:.4g}".format)
         with _printed(text):
             if self.output:

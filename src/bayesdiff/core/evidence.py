@@ -12,7 +12,12 @@ from bayesdiff.core.errors import InputError, require_number
 
 # Jeffreys' grades, in the wording of Lee and Wagenmakers, by the Bayes factor that each starts at.
 GRADES = {1: "anecdotal", 3: "moderate", 10: "strong", 30: "very strong", 100: "extreme"}
-ROUTE_NAMES = {"exact": "exact", "bridge": "bridge sampling", "savage_dickey": "Savage-Dickey"}
+ROUTE_NAMES = {
+    "exact": "exact",
+    "importance": "importance sampling",
+    "bridge": "bridge sampling",
+    "savage_dickey": "Savage-Dickey",
+}
 
 
 def format_from_log(log_value: float, digits: int = 4) -> str:
@@ -36,7 +41,7 @@ class MarginalLikelihood:
     Attributes:
         log_value: The natural log, in the data's own units.
         error: The standard error of `log_value`.
-        method: "exact" or "bridge".
+        method: "exact", "importance" or "bridge".
         improper: The model's improper priors. They cancel only against the same ones.
         data_id: A digest of the observations, where bayesdiff knows which they are.
         mass_at_zero: Whether zeros in the data have a probability, and not a density.
@@ -82,7 +87,7 @@ class BayesFactor:
     Attributes:
         log_bf10: The natural log, which never overflows.
         error: The standard error of `log_bf10`.
-        method: "exact", "bridge" or "savage_dickey".
+        method: "exact", "importance", "bridge" or "savage_dickey".
 
     Examples:
         >>> bd.BayesFactor(-2.5, 0.01, "bridge").label
@@ -157,6 +162,11 @@ def _require_comparable(models: Sequence[MarginalLikelihood]) -> None:
         )
 
 
+def _method_of(models: Sequence[MarginalLikelihood]) -> str:
+    methods = {model.method for model in models} - {"exact"}
+    return "exact" if not methods else "importance" if methods == {"importance"} else "bridge"
+
+
 def bayes_factor(evidence1: MarginalLikelihood, evidence0: MarginalLikelihood) -> BayesFactor:
     """The Bayes factor of one model over another, from their marginal likelihoods.
 
@@ -172,7 +182,7 @@ def bayes_factor(evidence1: MarginalLikelihood, evidence0: MarginalLikelihood) -
     return BayesFactor(
         evidence1.log_value - evidence0.log_value,
         math.hypot(evidence1.error, evidence0.error),
-        "exact" if evidence1.method == evidence0.method == "exact" else "bridge",
+        _method_of([evidence1, evidence0]),
     )
 
 
@@ -186,7 +196,7 @@ def mixture(
         models[0],
         log_value=float(np.logaddexp.reduce(terms)),
         error=float(np.linalg.norm(errors)),
-        method="exact" if all(model.method == "exact" for model in models) else "bridge",
+        method=_method_of(models),
     )
 
 

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from bayesdiff.core.arrays import Array
-from bayesdiff.core.errors import InputError, require_choice
-from bayesdiff.core.samples import ROUNDING, Sample
+from bayesdiff.core.errors import InputError, require_choice, require_number, require_whole
+from bayesdiff.core.samples import MAX_OBSERVATIONS, ROUNDING, Sample
 
 MAX_ROWS = 100_000_000
 TRUTH_VALUES = {"true": 1.0, "false": 0.0, "yes": 1.0, "no": 0.0}
@@ -90,7 +90,8 @@ def _complete(sample: Sample, name: str) -> Sample:
     counted = np.ones_like(missing) if sample.counts is None else sample.counts
     is_kept, omitted = ~missing & (counted > 0), sample.omitted + int(counted[missing].sum())
     kept = sample if is_kept.all() else sample.select(is_kept)
-    kept = replace(kept, omitted=omitted).require_size(name).linearised()
+    kept = kept if kept.omitted == omitted else replace(kept, omitted=omitted)
+    kept = kept.require_size(name).linearised()
     kept.values.flags.writeable = False
     return kept
 
@@ -137,6 +138,30 @@ def two_samples(x: Any, y: Any, nan_policy: str, counts: Any = None) -> tuple[Sa
         )
     counts_x, counts_y = counts or (None, None)
     return _told_apart(group("x", x, nan_policy, counts_x), group("y", y, nan_policy, counts_y))
+
+
+def from_stats(label: str, mean: Any, sd: Any, n: Any) -> Sample:
+    return Sample.summarised(
+        label,
+        require_number("mean", mean),
+        require_number("sd", sd, positive=True),
+        require_whole("n", n, least=2, most=MAX_OBSERVATIONS),
+    ).require_spread(f"{label}, by its mean and sd,")
+
+
+def all_from_stats(mean: Any, sd: Any, n: Any) -> tuple[Sample, ...]:
+    """One sample from numbers, or two from pairs."""
+    columns = [np.atleast_1d(np.array(column, dtype=object)) for column in (mean, sd, n)]
+    if {column.shape for column in columns} not in ({(1,)}, {(2,)}):
+        raise InputError("mean, sd and n must be all numbers, or all pairs (x, y).")
+    return tuple(map(from_stats, "xy", *columns))
+
+
+def from_successes(label: str, successes: Any, trials: Any) -> Sample:
+    n = require_whole("trials", trials, least=2, most=MAX_OBSERVATIONS)
+    ones = require_whole("successes", successes, least=0, most=n)
+    kept = slice(int(ones == n), 1 + (ones > 0))
+    return Sample(label, np.array([0.0, 1.0])[kept], np.array([n - ones, ones], float)[kept])
 
 
 def _told_apart(x: Sample, y: Sample) -> tuple[Sample, Sample]:

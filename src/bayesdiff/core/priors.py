@@ -67,6 +67,10 @@ class EffectPrior(Prior):
         """Where the density changes, and over what width."""
         return [(self.loc, self.scale)]
 
+    def size_cdf(self, sizes: Array) -> Array:
+        """As a mixture of normals, the share of them with an SD below each size."""
+        return special.chdtrc(self.df, self.df * (self.scale / sizes) ** 2)
+
     def times(self, factor: float) -> Self:
         return replace(self, loc=self.loc * factor, scale=self.scale * factor)  # type: ignore[type-var]
 
@@ -156,11 +160,16 @@ class AnySize(Prior):
 
     smallest: float
     largest: float
-    loc = 0.0
+    loc, df = 0.0, math.nan
 
     def __post_init__(self) -> None:
         super().__post_init__()
         require_interval("AnySize's range", (self.smallest, self.largest))
+
+    @classmethod
+    def for_data(cls, sd: float, size: float, difference: float) -> "AnySize":
+        """The default, from the SD within groups, the mean absolute value and the difference."""
+        return cls(min(sd or size, size) / 100, 2 * math.hypot(sd, difference))
 
     @property
     def scale(self) -> float:
@@ -170,19 +179,25 @@ class AnySize(Prior):
     def marks(self) -> list[tuple[float, float]]:
         return [(0.0, self.smallest)]
 
+    def size_cdf(self, sizes: Array) -> Array:
+        return (np.log(sizes / self.smallest) / math.log(self.largest / self.smallest)).clip(0, 1)
+
     def times(self, factor: float) -> "AnySize":
         return AnySize(self.smallest * factor, self.largest * factor)
 
     def with_scale(self, scale: float) -> "AnySize":
         return self.times(scale / self.largest)
 
-    def log_pdf(self, x: Numbers) -> Array:
+    def log_pdf(self, x: Numbers, scale: Numbers = None) -> Array:
+        """`scale` is never another than its own: see `with_scale`."""
         size = np.maximum(np.abs(x), 1e-5 * self.smallest)  # it is flat there, to ten digits
         near, far = (special.log_ndtr(-size / each) for each in (self.smallest, self.largest))
         between = far + np.log(-np.expm1(near - far))
         return between - np.log(size * math.log(self.largest / self.smallest))
 
-    def log_mass(self, low: float, high: float, scale: None = None) -> Array:
+    def log_mass(self, low: float, high: float, scale: Numbers = None) -> Array:
+        if {low, high} <= {-math.inf, 0, math.inf}:
+            return np.log((np.sign(high) - np.sign(low)) / 2)
         sizes = np.geomspace(self.smallest, self.largest, 401)[1::2]
         return special.logsumexp(Normal().log_mass(low, high, sizes)) - math.log(len(sizes))
 

@@ -88,8 +88,10 @@ class Sample:
     @cached_property
     def moments(self) -> Moments:
         n = len(self.values) if self.counts is None else round(self.counts.sum())
-        mean = float(np.average(self.values, weights=self.counts))
-        return Moments(n, mean, n * float(np.average((self.values - mean) ** 2, 0, self.counts)))
+        counts = 1 if self.counts is None else self.counts
+        total = n if self.counts is None else self.counts.sum()
+        mean = float((self.values * counts).sum() / total)
+        return Moments(n, mean, n * float(((self.values - mean) ** 2 * counts).sum() / total))
 
     @property
     def n(self) -> int:
@@ -109,6 +111,8 @@ class Sample:
         if self.counts is None:
             values, counts = np.unique(self.values, return_counts=True)
             return Points(values, counts.astype(float))
+        if (self.values[1:] > self.values[:-1]).all():
+            return Points(self.values, self.counts)
         values, position = np.unique(self.values, return_inverse=True)
         return Points(values, np.bincount(position, self.counts).astype(float))
 
@@ -200,7 +204,7 @@ class Sample:
         ss = np.where(varies, np.cumsum(shifted**2) - total**2 / n, np.nan)
         return Moments(n, self.values[0] + total / n, ss)
 
-    @property
+    @cached_property
     def is_constant(self) -> bool:
         return bool(np.ptp(self.values) <= self.rounding().max())
 

@@ -15,7 +15,9 @@ from bayesdiff.core.errors import InputError, require_choice, require_probabilit
 from bayesdiff.engines.density import Density
 
 ENGINES = ("auto", "cmdstan", "embedded")
+SAMPLERS = ("nuts", "importance")
 MAX_DRAWS = 10_000_000
+MAX_DEPTH = 10
 FULL_WARMUP = 1000
 QUICK_WARMUP = 120
 """Under 150 iterations Stan tunes only the step size, and keeps the metric it was given."""
@@ -80,12 +82,15 @@ class Sampling:
     chains: int = 4
     target_accept: float = 0.85
     progress: bool | None = None
+    sampler: str = "nuts"
+    max_depth: int = MAX_DEPTH
 
     @classmethod
     def of(cls, **options: Any) -> "Sampling":
         """Check the public sampling options."""
-        legal = ("engine", "draws", "warmup", "chains", "target_accept", "progress")
-        if unknown := [name for name in options if name not in legal]:
+        if unknown := [
+            name for name in options if name not in cls.__dataclass_fields__ or name == "max_depth"
+        ]:
             raise TypeError(f"unexpected keyword argument {unknown[0]!r}")
         options = {name: value for name, value in options.items() if value is not None}
         if options.get("engine", "auto") == "auto":
@@ -96,6 +101,7 @@ class Sampling:
             if name in options:
                 options[name] = require_whole(name, options[name], least=least, most=most)
         sampling = cls(**options)
+        require_choice("sampler", sampling.sampler, SAMPLERS)
         require_probability("target_accept", sampling.target_accept)
         require_whole("chains × draws", sampling.chains * sampling.draws, least=1, most=MAX_DRAWS)
         return sampling

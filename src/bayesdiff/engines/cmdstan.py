@@ -100,6 +100,7 @@ def sample(
                 iter_warmup=sampling.warmup_from(start),
                 iter_sampling=sampling.draws,
                 adapt_delta=sampling.target_accept,
+                max_treedepth=sampling.max_depth,
                 sig_figs=17,  # with fewer, a draw near a bound is rounded onto it
                 output_dir=folder,
                 show_progress=False,

@@ -2,6 +2,7 @@
 
 import ctypes
 from contextlib import suppress
+from functools import cached_property
 from itertools import repeat
 from typing import Any
 
@@ -66,10 +67,14 @@ class Density:
         rows[np.fromiter(codes, bool, len(points))] = np.nan
         return rows
 
+    @cached_property
+    def columns(self) -> list[str]:
+        """The names of all that `constrain` gives with a seed."""
+        return self.model.param_names(include_tp=True, include_gq=True)
+
     def generate(self, points: Array, variable: str, seed: int) -> Array:
         """A vector of the generated quantities, at each row."""
-        names = self.model.param_names(include_tp=True, include_gq=True)
-        wanted = np.flatnonzero([name.startswith(f"{variable}.") for name in names])
+        wanted = np.flatnonzero([name.startswith(f"{variable}.") for name in self.columns])
         return self.constrain(points, seed)[:, wanted[0] : wanted[-1] + 1]
 
     def unconstrain(self, rows: Array) -> Array:

@@ -108,6 +108,7 @@ def sample(
             warmup=sampling.warmup_from(start),
             samples=sampling.draws,
             delta=sampling.target_accept,
+            max_depth=sampling.max_depth,
             refresh=0,
             **(warm or {}),
         )

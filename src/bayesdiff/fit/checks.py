@@ -11,6 +11,7 @@ import numpy as np
 from bayesdiff.core.arrays import Array, Draws
 from bayesdiff.core.errors import EngineError
 from bayesdiff.core.evidence import ROUTE_NAMES, BayesFactor
+from bayesdiff.engines.base import MAX_DEPTH
 from bayesdiff.numerics import mcmc
 
 
@@ -34,7 +35,6 @@ USABLE = Limits(1.05, 100, 0.1, 0.001, 1, 0.2)
 MINOR_SHARE = 0.2
 USABLE_IF_MINOR = USABLE._replace(r_hat=1.25, ess=20, mcse_share=0.25)
 """Unless it is of a peak with under `MINOR_SHARE` of the mass, whose errors count as little."""
-_MAX_DEPTH = 10
 
 
 @dataclass(frozen=True)
@@ -58,30 +58,29 @@ class Convergence:
     total_draws: int
 
     @classmethod
-    def of(cls, checked: Draws, stats: Draws) -> "Convergence":
+    def of(cls, checked: Draws, stats: Draws, max_depth: int = MAX_DEPTH) -> "Convergence":
         arviz, stacked = mcmc.arviz(), np.array(list(checked.values()))
         none = np.zeros((1, 2))  # draws from another sampler lack these
         depth, energy = stats.get("treedepth__", none), stats.get("energy__", none)
         with np.errstate(all="ignore"):
-            # R-hat needs two chains, so a lone one is compared with its own second half.
-            halves = stacked[:, 0, : stacked.shape[2] // 2 * 2].reshape(len(checked), 2, -1)
             return cls(
                 list(checked),
-                arviz.rhat(stacked if stacked.shape[1] > 1 else halves),
-                arviz.ess(stacked),
+                *mcmc.rank_checks(stacked),
                 arviz.ess(stacked, method="tail", prob=(0.05, 0.95)),
                 np.array([mcmc.mean_error(values) for values in stacked]) / stacked.std((1, 2)),
                 int(stats.get("divergent__", none).sum()),
-                int(np.sum(depth == _MAX_DEPTH) * (depth.max() == _MAX_DEPTH)),
+                int(np.sum(depth == max_depth) * (depth.max() == max_depth)),
                 float(np.min(np.mean(np.diff(energy) ** 2, axis=1) / energy.var(axis=1))),
                 stats.get("lp__", stacked[0]).size,
             )
 
     @classmethod
-    def of_independent(cls, names: list[str], size: int) -> "Convergence":
-        """Of draws that come straight from their distribution."""
+    def of_independent(cls, names: list[str], size: float) -> "Convergence":
+        """Of draws that come from no chain, and are worth so many independent ones."""
         one = np.ones(len(names))
-        return cls(names, one, size * one, size * one, one / math.sqrt(size), 0, 0, 1.0, size)
+        return cls(
+            names, one, size * one, size * one, one / math.sqrt(size), 0, 0, 1.0, round(size)
+        )
 
     @classmethod
     def of_mixture(

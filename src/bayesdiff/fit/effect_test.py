@@ -32,6 +32,10 @@ class EffectTest:
         curve = EffectCurve.of(draws, -model.own_log_prior(draws), -own.log_bf10, size)
         return cls(model, curve, own)
 
+    def by(self, own: BayesFactor) -> "EffectTest":
+        """With another route's value."""
+        return replace(self, curve=replace(self.curve, log_at_zero=-own.log_bf10), own=own)
+
     def _grids(self, regions: list[Region], prior: Any) -> list[Array]:
         step = self.model.effect_per_difference
         marks = [(0.0, self.curve.spread)] + [

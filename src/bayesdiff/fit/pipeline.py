@@ -12,7 +12,7 @@ from bayesdiff.core.arrays import Array, Draws, Indices
 from bayesdiff.core.errors import EvidenceError
 from bayesdiff.core.evidence import MarginalLikelihood, mixture
 from bayesdiff.engines import engine_of
-from bayesdiff.engines.base import POINTS, Program, Sampling, Start
+from bayesdiff.engines.base import MAX_DEPTH, POINTS, Program, Sampling, Start
 from bayesdiff.engines.density import Density
 from bayesdiff.fit.checks import (
     MINOR_SHARE,
@@ -25,9 +25,14 @@ from bayesdiff.fit.checks import (
 )
 from bayesdiff.fit.peaks import by_peak, missed_share
 from bayesdiff.numerics.bridge import LogDensity, bridge_sample
+from bayesdiff.numerics.importance import MAX_DIMENSIONS, importance_sample
 from bayesdiff.numerics.laplace import Mode, distinct_modes, nearest_mode
 
 _MOST_MISSED = 0.02
+_LEAST_EXPONENT = 10
+# With its mode's curvature, a sound chain takes under 16 steps a draw. One that needs 128 is lost.
+_DEPTH_FROM_A_MODE, _USUAL_ACCEPT = 7, 0.9
+_MORE_STEPS, _AFFORDABLE_STEPS = 3, 100  # a draw: what small steps cost, and what a retry may
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,13 +83,14 @@ def judged(
     rng: np.random.Generator,
     checked: Draws | None = None,
     within: LogDensity | None = None,
+    max_depth: int = MAX_DEPTH,
 ) -> Run:
     """Check a table's chains, and bridge them to the density, or to its part `within` a region."""
     points, log_density = table[POINTS], table["lp__"]
     if checked is None:
         parameters = zip(density.model.param_unc_names(), np.moveaxis(points, -1, 0), strict=True)
         checked = dict(parameters) | {"lp__": log_density}
-    convergence = Convergence.of(checked, table)
+    convergence = Convergence.of(checked, table, max_depth)
     run = Run(table, convergence, tuple(convergence.problems()))
     if (run := run.held_to(USABLE_IF_MINOR if within else USABLE)).failure:
         return run
@@ -114,18 +120,62 @@ class Target:
     ) -> None:
         self.program, self.data, self.density, self.reported = program, data, density, reported
         self.modes: list[Mode] = []
+        self.is_built_in = bool(guesses)
         if guesses:
             rows = [[guess[name.removesuffix(".1")] for name in density.names] for guess in guesses]
             points = density.unconstrain_guesses(np.array(rows, dtype=float))
             self.modes = distinct_modes(density, density.with_gradient, points)
 
     def run(self, sampling: Sampling, rng: np.random.Generator) -> Run:
+        if self.is_built_in and sampling.target_accept <= _USUAL_ACCEPT:
+            sampling = replace(sampling, max_depth=_DEPTH_FROM_A_MODE)
         run = self._attempt(sampling, sampling.draws, rng)
         if run.held_to(RETRIED).marginal:
             return run
-        again = self._attempt(sampling.more_careful(), sampling.draws, rng)
+        if self.is_built_in and run.convergence.deepest > run.convergence.total_draws / 2:
+            return run  # smaller steps would only be cut off sooner
+        again = self._attempt(self._remedy(sampling, run), sampling.draws, rng)
         # A long warm-up can carry chains off a peak that the short one sampled well enough.
         return run if again.failure and run.marginal and len(self.modes) > 1 else again
+
+    def _remedy(self, sampling: Sampling, run: Run) -> Sampling:
+        """Where the curvature is known: smaller steps for divergences, and else longer chains."""
+        careful = sampling.more_careful()
+        if not self.modes:
+            return careful
+        if not run.convergence.divergences:
+            return replace(sampling, draws=careful.draws)
+        steps = _MORE_STEPS * run.draws["n_leapfrog__"].mean() * len(self.modes)
+        share = np.clip(_AFFORDABLE_STEPS / steps, 1, 4) / 4
+        return replace(
+            careful, draws=max(round(share * careful.draws), sampling.draws), warmup=sampling.warmup
+        )
+
+    def weigh(self, sampling: Sampling, rng: np.random.Generator, *, draws: bool) -> Run | None:
+        """By importance sampling, with one point for eight draws; None if it cannot be trusted."""
+        if len(self.modes) != 1 or self.density.size > MAX_DIMENSIONS:
+            return None
+        shape = sampling.chains, sampling.draws
+        exponent = max(round(math.log2(shape[0] * shape[1] / 8)), _LEAST_EXPONENT)
+        # Where it stands beside a bridge, it must be as precise.
+        exponent += 2 * (sampling.sampler == "nuts") - (not draws and sampling.sampler != "nuts")
+        if not (found := importance_sample(self.modes[0], self.density, exponent, rng)):
+            return None
+        table = {POINTS: found.points[None, found.resampled(len(found.points), rng)]}
+        if draws:
+            picks = found.resampled(shape[0] * shape[1], rng).reshape(shape)
+            is_used = np.bincount(picks.ravel()) > 0
+            used, places = np.flatnonzero(is_used), (is_used.cumsum() - 1)[picks]
+            rows = self.density.constrain(found.points[used], seed=0)
+            table = dict(zip(self.density.columns, rows.T.take(places, axis=1), strict=True))
+            table |= {"lp__": found.log_density[picks], POINTS: found.points.take(picks, axis=0)}
+        size = 1 / (1 / found.effective_size + 1 / (shape[0] * shape[1]))
+        checks = Convergence.of_independent(
+            [*self.reported(table)] if draws and self.reported else [], size
+        )
+        return Run(
+            table, checks, (), MarginalLikelihood(found.log_value, found.error, "importance")
+        )
 
     def draw(self, sampling: Sampling, rng: np.random.Generator, peak: int = 0) -> Draws:
         """A table from chains started at a peak."""
@@ -150,9 +200,9 @@ class Target:
         tables = [self.draw(sampling, rng, peak) for peak in range(max(1, len(self.modes)))]
         owner, regions = by_peak(self.modes, tables)
         if len(regions) == 1:
-            run = self._judged(regions[owner[0]], kept, rng)
+            run = self._judged(regions[owner[0]], sampling.max_depth, kept, rng)
         else:
-            run = self._added_up(owner, regions, kept, rng)
+            run = self._added_up(owner, regions, sampling.max_depth, kept, rng)
         missed = missed_share(self.modes, owner, regions)
         if missed > _MOST_MISSED:
             failure = f"no chain stays at a peak that holds about {missed:.0%} of the posterior"
@@ -163,11 +213,16 @@ class Target:
         return run
 
     def _added_up(
-        self, owner: Indices, regions: dict[int, Draws], kept: int, rng: np.random.Generator
+        self,
+        owner: Indices,
+        regions: dict[int, Draws],
+        depth: int,
+        kept: int,
+        rng: np.random.Generator,
     ) -> Run:
         """Each region is checked and bridged alone, as chains may never cross between peaks."""
         runs = [
-            self._judged(table, kept, rng, partial(self._density_near, owner == peak))
+            self._judged(table, depth, kept, rng, partial(self._density_near, owner == peak))
             for peak, table in regions.items()
         ]
         seed = int(rng.integers(2**31))
@@ -184,18 +239,23 @@ class Target:
         return replace(whole, marginal=mixture(marginals, [0] * len(runs)))
 
     def _judged(
-        self, table: Draws, kept: int, rng: np.random.Generator, within: LogDensity | None = None
+        self,
+        table: Draws,
+        depth: int,
+        kept: int,
+        rng: np.random.Generator,
+        within: LogDensity | None = None,
     ) -> Run:
         """With `kept` evenly spaced draws. Too few may fail a check that the evidence passed."""
         run = judged(
-            table, self.density, rng, self.reported(table) if self.reported else None, within
+            table, self.density, rng, self.reported(table) if self.reported else None, within, depth
         )
         length = run.draws["lp__"].shape[1]
         steps = np.arange(kept) * length // kept
         draws = {name: values.take(steps, axis=1) for name, values in run.draws.items()}
         if length <= kept or not self.reported:
             return replace(run, draws=draws)
-        fewer = Convergence.of(self.reported(draws), run.draws)
+        fewer = Convergence.of(self.reported(draws), run.draws, depth)
         problems = run.problems or tuple(fewer.problems())
         return replace(
             run, draws=draws, convergence=fewer, problems=problems, chains=run.convergence

@@ -49,6 +49,10 @@ class Adjusted(Model):
         return self.samples
 
     @property
+    def group_means(self) -> list[float]:
+        return [self._scale * float(mean) for mean in self._best_fit[0].means]
+
+    @property
     def variance_removed(self) -> float:
         return self.adjustment.variance_removed
 
@@ -95,7 +99,7 @@ class Adjusted(Model):
             "delta_range": list(part.region or EVERYWHERE),
             "sigma_scale": self._scale,
             "unit": self._scale,
-            "centre": [self._scale * float(mean) for mean in self._best_fit[0].means],
+            "centre": self.group_means,
             "slope_centre": self.adjustment.slopes,
         }
 

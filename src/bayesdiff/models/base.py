@@ -10,7 +10,7 @@ from typing import Any, ClassVar, NamedTuple, Self
 from bayesdiff.core.arrays import Array, Draws
 from bayesdiff.core.classical import Classical
 from bayesdiff.core.evidence import BayesFactor, MarginalLikelihood
-from bayesdiff.core.hypotheses import EVERYWHERE, Region
+from bayesdiff.core.hypotheses import DEFAULT_PRIOR, EVERYWHERE, Region
 from bayesdiff.core.samples import Sample, Source, data_id, pooled_sd
 from bayesdiff.engines.base import Program, shipped, stan_json
 from bayesdiff.numerics.marginal import Marginal
@@ -226,6 +226,15 @@ class Model(ABC):
         x, *y = self.samples
         difference = x.mean - (y[0].mean if y else self.reference)
         return Observed(difference, difference / (pooled_sd(self.samples) or math.nan))
+
+    @property
+    def group_means(self) -> list[float]:
+        return [sample.mean for sample in self.pairs or self.samples]
+
+    @property
+    def shared_scale(self) -> tuple[float, Any]:
+        """The SD that makes effects comparable between metrics, and the default prior in it."""
+        return pooled_sd(self.samples) if self.estimand == DIFFERENCE else 1, DEFAULT_PRIOR
 
     @property
     def variance_removed(self) -> float | None:

@@ -97,7 +97,7 @@ class Best(TwoGroupModel, LocationScaleModel):
 
     @property
     def quantities(self) -> dict[str, Quantity]:
-        if self.for_mean_only or self.per:
+        if self.for_mean_only or self.per or not self.has_observations:
             return self._of_means(COMPARISONS)
         scales = for_each_group("sigma", Quantity("Scale (not an SD)", printed=False)) | {
             "sigma_diff": Quantity("Difference in scale (not SD)"),

@@ -1,5 +1,7 @@
 """stan/binomial.stan: two rates."""
 
+import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -8,13 +10,26 @@ import numpy as np
 from scipy import special
 
 from bayesdiff.core.arrays import Array
-from bayesdiff.core.errors import InputError
+from bayesdiff.core.errors import EvidenceError, InputError
+from bayesdiff.core.evidence import BayesFactor, MarginalLikelihood
+from bayesdiff.core.hypotheses import EVERYWHERE, Region
 from bayesdiff.core.priors import Beta
 from bayesdiff.models.base import DIFFERENCE, Part, Quantity, Words, for_each_group
 from bayesdiff.models.shape import is_binary
 from bayesdiff.models.two_group import TwoGroupModel
+from bayesdiff.numerics.marginal import Marginal
+from bayesdiff.numerics.rates import ERROR, Panels, Rates, of_rate
 
 _UNIFORM = Beta(1, 1)
+
+
+class _Triangle:
+    """The difference of two uniform rates."""
+
+    @staticmethod
+    def log_mass(low: float, high: float) -> float:
+        ends = np.clip([low, high], -1, 1)
+        return float(np.log(np.diff(ends - ends * np.abs(ends) / 2)[0] + 1e-300))
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,6 +71,69 @@ class Binomial(TwoGroupModel):
     def guesses(self, part: Part) -> list[dict[str, float]]:
         x, y = ((sample.mean * sample.n + 1) / (sample.n + 2) for sample in self.samples)
         return [{"own_mu_x": x, "mu_y": y}]
+
+    @cached_property
+    def _rates(self) -> Rates:
+        """Their posteriors."""
+        x, y = (
+            (prior.alpha + ones, prior.beta + sample.n - ones)
+            for prior, sample in zip(self.priors.values(), self.samples, strict=True)
+            for ones in [round(sample.mean * sample.n)]
+        )
+        return Rates(x, y)
+
+    @property
+    def is_exact(self) -> bool:
+        return all(prior == _UNIFORM for prior in self.priors.values()) and not self.untestable
+
+    @cached_property
+    def _panels(self) -> Panels:
+        return self._panels_for(self.tested.prior)
+
+    def _panels_for(self, prior: Any) -> Panels:
+        regions = [*self.tested.regions, *filter(None, [self.tested.interval])]
+        return self._rates.of_difference(regions, prior.marks if prior else [])
+
+    def _log_bf(self, prior: Any, panels: Panels) -> float:
+        """The posterior over the uniform rates' prior is the difference's likelihood."""
+        own = self.own_log_prior(panels.values)
+        log_ratios = prior.log_pdf(panels.values) - own if prior else 0 * own
+
+        def log_mean(regions: list[Region]) -> float:
+            mass = np.logaddexp.reduce([(prior or _Triangle).log_mass(*cut) for cut in regions])
+            return panels.log_integral(log_ratios, regions) - mass
+
+        null = self.tested.interval
+        log_bf = log_mean(self.tested.regions) - (
+            log_mean([null]) if null else self._rates.log_density_at_zero
+        )
+        if not math.isfinite(log_bf):
+            raise EvidenceError("a hypothesis holds no difference that two rates can have")
+        return float(log_bf)
+
+    def exact(self) -> tuple[MarginalLikelihood, BayesFactor] | None:
+        if not self.is_exact:
+            return None
+        error = ERROR + 1e-14 * sum(self.sizes)
+        log_value = float(sum(special.betaln(*shapes) for shapes in self._rates))
+        factor = BayesFactor(self._log_bf(self.tested.prior, self._panels), error, "exact")
+        return self.own(MarginalLikelihood(log_value, 1e-14 * sum(self.sizes), "exact")), factor
+
+    def log_bf_at(self, scales: Array) -> tuple[Array, Array]:
+        priors = map(self.tested.prior.with_scale, scales)
+        return np.array([self._log_bf(p, self._panels_for(p)) for p in priors]), ERROR + 0 * scales
+
+    def marginal(self, name: str, regions: Sequence[Region] = (EVERYWHERE,)) -> Marginal | None:
+        if not self.is_exact or list(regions) != [EVERYWHERE]:
+            return None
+        if name == DIFFERENCE:
+            return self._panels.marginal()
+        if name in ("relative_mean_diff", "risk_ratio"):
+            ratio = self._rates.of_log_ratio().marginal()
+            return ratio.mapped(np.exp if name == "risk_ratio" else np.expm1, np.exp)
+        if name == "odds_ratio":
+            return self._rates.of_log_odds_ratio().mapped(np.exp, np.exp)
+        return of_rate(self._rates[name == "mu_y"])
 
     def own_log_prior(self, effects: Array) -> Array:
         """That of the difference of the two rates."""

@@ -45,6 +45,8 @@ def two_group_model(
     options: dict[str, Any] = {k: require_number(k, v) for k, v in given.items() if v is not None}
     if priors is not None and not isinstance(priors, Mapping):
         raise InputError(f"priors is {priors!r}; give a dict such as {{'mu': bd.Normal(0, 10)}}.")
+    if not samples[0].observed:
+        require_family_for_stats(samples, family := "normal" if family == "auto" else family)
     if samples[0].source.covariates or samples[0].source.per:
         return _of_means(samples, family, options, priors)
     if family == "auto":
@@ -60,6 +62,11 @@ def two_group_model(
     elif _MODELS[family] in (Gamma, GammaShapeRate):
         options["unfair"] = _why_unfair(samples, family)
     return _MODELS[family](samples, family, chosen=dict(priors or {}), **options)
+
+
+def require_family_for_stats(samples: tuple[Sample, ...], family: str) -> None:
+    if not samples[0].observed and family != "normal":
+        raise InputError(f"family is {family!r}, but summary statistics allow only 'normal'.")
 
 
 def _of_means(samples: _Pair, family: str, options: dict[str, Any], priors: Any) -> TwoGroupModel:
@@ -91,7 +98,7 @@ def with_hypotheses(
             )
         prior = prior.times(unit)
     elif prior is None:
-        prior = None if stated or model.untestable or not model.null_part() else model.any_size()
+        prior = None if stated or model.untestable or not model.null_part() else model.any_size
     elif prior == "family":
         prior = None
     else:

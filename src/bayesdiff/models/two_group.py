@@ -4,6 +4,7 @@ import math
 from abc import abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, ClassVar
 
 import numpy as np
@@ -81,11 +82,18 @@ class TwoGroupModel(Model):
         """Those that default priors are set from."""
         return self.samples
 
+    @cached_property
     def any_size(self) -> AnySize:
         x, y = samples = self.typical_samples()
         sd = pooled_sd(samples)
         size = float(sum(np.abs(s.values) @ s.weights for s in samples) / (x.n + y.n))
-        return AnySize(min(sd or size, size) / 100, 2 * math.hypot(sd, x.mean - y.mean))
+        return AnySize.for_data(sd, size, x.mean - y.mean)
+
+    @property
+    def shared_scale(self) -> tuple[float, AnySize]:
+        prior = self.any_size
+        unit = pooled_sd(self.typical_samples()) or prior.largest / 2
+        return unit, prior.times(1 / unit)
 
     def _with_chosen(self, defaults: dict[str, Prior]) -> dict[str, Prior]:
         """The defaults, overridden by name. "mu" stands for both "mu_x" and "mu_y"."""

@@ -14,7 +14,7 @@ import numpy as np
 from scipy import linalg, special
 
 from bayesdiff.core.arrays import Array
-from bayesdiff.numerics import mcmc
+from bayesdiff.numerics import mcmc, sobol
 
 LogDensity = Callable[[Array], Array]
 """Takes unconstrained points shaped (point, dimension); gives -inf where the model rejects one."""
@@ -22,7 +22,6 @@ LogDensity = Callable[[Array], Array]
 MAX_ERROR = 0.1
 _FOLDS = 5
 _SHIFTS = 4
-_BITS = 30
 _GOOD_OVERLAP = 0.2
 
 
@@ -67,12 +66,8 @@ def _failed(reason: str) -> Bridge:
 
 def _sobol_normals(draw_count: int, dimensions: int, rng: np.random.Generator) -> Array:
     """Standard normal points shaped (fold, shift * point, dimension)."""
-    from scipy.stats import qmc
-
-    exponent = max(5, round(math.log2(draw_count / 32)))
-    net = qmc.Sobol(dimensions, bits=_BITS, rng=rng).random_base2(exponent) * 2**_BITS
-    shifts = rng.integers(2**_BITS, size=(_FOLDS, _SHIFTS, 1, dimensions))
-    uniforms = ((net.astype(np.int64) ^ shifts) + 0.5) / 2**_BITS
+    exponent = max(5, round(math.log2(draw_count / 64)))
+    uniforms = sobol.uniforms(exponent, dimensions, rng, (_FOLDS, _SHIFTS))
     return special.ndtri(uniforms).reshape(_FOLDS, -1, dimensions)
 
 

@@ -13,7 +13,7 @@ import numpy as np
 from scipy import special
 
 from bayesdiff.core.arrays import Array, Numbers
-from bayesdiff.numerics.quadrature import Integral
+from bayesdiff.numerics.quadrature import Integral, log_sum_exp
 
 _BLOCKS = 8
 _TAIL = 0.006  # the share of draws on each side that are too few to show the curve
@@ -21,7 +21,8 @@ _KNOTS, _BANDWIDTH = 81, 0.16  # in normal scores
 _NEAR = 0.3  # in spreads
 _LOOKS_NORMAL = 15  # degrees of freedom
 _DFS = np.geomspace(1, 1e7, 200)
-_STEPS = np.sinh(np.linspace(0, 22, 500)) / 50
+_REACH = special.stdtrit(_DFS, 1 - _TAIL) / special.stdtrit(_DFS, 0.84)
+_STEPS = np.sinh(np.linspace(0, 22, 260)) / 50
 
 
 def _t_shape(z: Numbers, df: Numbers) -> Array:
@@ -51,8 +52,7 @@ class EffectCurve:
         """
         draws, weights = draws.ravel(), np.exp(log_weights.ravel() - log_weights.max())
         first, low, centre, high, last = np.quantile(draws, [_TAIL, 0.16, 0.5, 0.84, 1 - _TAIL])
-        reach = special.stdtrit(_DFS, 1 - _TAIL) / special.stdtrit(_DFS, 0.84)
-        df = float(_DFS[np.abs(reach - (last - first) / (high - low)).argmin()])
+        df = float(_DFS[np.abs(_REACH - (last - first) / (high - low)).argmin()])
         least_df = 5 * math.sqrt(size) if df > _LOOKS_NORMAL else 0
         df = max(df, least_df)
         spread = (high - low) / 2 / special.stdtrit(df, 0.84)
@@ -60,15 +60,19 @@ class EffectCurve:
         # On the draws' own normal scores, a kernel narrows where they crowd. It smooths only
         # their ratio to a Student-t density, which is nearly flat, and so has little bias.
         order = np.argsort(draws)
-        scores = special.ndtri((np.arange(len(draws)) + 0.5) / len(draws))
+        ordered, ranks = draws[order], np.arange(len(draws))
         at = np.linspace(-1, 1, _KNOTS) * special.ndtri(1 - _TAIL)
-        knots = np.interp(at, scores, draws[order])
-        cells = np.linspace(scores[0], scores[-1], 241)
-        edges = np.interp(cells, scores, draws[order])
+        cells = np.linspace(-1, 1, 241) * special.ndtri(1 - 0.5 / len(draws))
+        knots, edges = (
+            np.interp(special.ndtr(scores) * len(draws) - 0.5, ranks, ordered)
+            for scores in (at, cells)
+        )
         expected = -np.diff(special.stdtr(df, -(edges - centre) / spread))
         kernel = np.exp(-0.5 * ((at[:, None] - (cells[1:] + cells[:-1]) / 2) / _BANDWIDTH) ** 2)
-        blocks = zip(*(np.array_split(v, _BLOCKS) for v in (draws, weights)), strict=True)
-        seen = np.array([np.histogram(d, edges, weights=w)[0] / len(d) for d, w in blocks])
+        cell = np.searchsorted(edges[1:-1], ordered, "right")
+        block = order * _BLOCKS // len(draws) * len(expected)
+        totals = np.bincount(block + cell, weights[order], _BLOCKS * len(expected))
+        seen = totals.reshape(_BLOCKS, -1) * _BLOCKS / len(draws)
         ratios = np.vstack([seen.mean(axis=0), seen]) @ kernel.T / (kernel @ expected)
         log_constant = special.betaln(df / 2, 0.5) + math.log(math.sqrt(df) * spread)
         heights = np.log(np.maximum(ratios, ratios[0] / 20 + 1e-300)) - log_constant
@@ -111,9 +115,9 @@ class EffectCurve:
         """The log of the curve's mean under the prior, cut to the grids' regions."""
         effects = np.concatenate(grids)
         terms = log_prior(effects) + np.concatenate(list(map(log_widths, grids)))
-        whole, *blocks, other = special.logsumexp(terms + self.log_values(effects), axis=1)
+        whole, *blocks, other = log_sum_exp(terms + self.log_values(effects))
         noise = np.std(blocks, ddof=1) / math.sqrt(_BLOCKS)
-        return Integral(whole - special.logsumexp(terms), math.hypot(noise, (whole - other) / 2))
+        return Integral(whole - log_sum_exp(terms), math.hypot(noise, (whole - other) / 2))
 
 
 def log_widths(grid: Array) -> Array:

@@ -21,6 +21,7 @@ _STEPS = np.concatenate([-_HALF[::-1], [0], _HALF])
 _NEGLIGIBLE, _STEEP = 40, 8  # in log units
 _TOLERANCE = 1e-6  # of the whole mass, in any one interval
 _MOST_NODES, _SUBDIVISIONS = 3000, 24
+_STARTS = np.linspace(0, 1, 401)
 _FAR_TAIL, _MOST_FROM_TAIL = 1e-7, 0.05
 
 
@@ -46,19 +47,22 @@ class Marginal:
         steps, logs = (np.concatenate(column) for column in zip(*sides, strict=True))
         (centre, width), heights = marks[0], np.exp(logs - logs.max())
         widths = np.concatenate([np.diff(own, append=own[-1]) for own, _ in sides])
-        total = (heights * (widths + np.roll(widths, 1))).sum() / 2
-        cells = widths * (heights + np.roll(heights, -1)) / 2 / total
-        return cls(
-            centre + width * np.sinh(steps),
-            heights / (width * np.cosh(steps) * total),
-            heights * (widths + np.roll(widths, 1)) / 2 / total,
-            np.cumsum(cells) - cells,
+        return cls.on_grid(steps, heights, widths).mapped(
+            lambda step: centre + width * np.sinh(step), lambda step: width * np.cosh(step)
         )
+
+    @classmethod
+    def on_grid(cls, values: Array, heights: Array, widths: Array | None = None) -> "Marginal":
+        """`widths` are those of the cells after each value; one of 0 leaves a gap."""
+        widths = np.diff(values, append=values[-1]) if widths is None else widths
+        cells = widths * (heights + np.append(heights[1:], 0)) / 2
+        masses, total = heights * (widths + np.append(0, widths[:-1])) / 2, cells.sum()
+        return cls(values, heights / total, masses / total, (np.cumsum(cells) - cells) / total)
 
     def mapped(self, function: Curve, slope: Curve) -> "Marginal":
         """That of an increasing function of the quantity."""
         with np.errstate(all="ignore"):
-            density = np.nan_to_num(self.density / slope(self.values))
+            density = np.fmin(self.density / slope(self.values), 1e300)
         return replace(self, values=function(self.values), density=density)
 
     def in_units(self, unit: float, origin: float = 0) -> "Marginal":
@@ -87,12 +91,12 @@ class Marginal:
 
     def hdi(self, probability: float) -> tuple[float, float]:
         """The shortest interval. Its width is flat there, so its ends are found by their height."""
-        starts = (1 - probability) * np.linspace(0, 1, 1001)
+        starts = (1 - probability) * _STARTS
         low, high = self.quantile([starts, starts + probability])
         rise = np.subtract(*np.interp([low, high], self.values, self.density))
         start = starts[best := np.argmin(high - low)]
         level = np.flatnonzero((rise[:-1] < 0) & (rise[1:] >= 0))
-        if len(level := level[np.abs(level - best) < 30]):
+        if len(level := level[np.abs(level - best) < 12]):
             start = np.interp(0, rise[level[0] :][:2], starts[level[0] :][:2])
         low, high = self.quantile([start, start + probability])
         return float(low), float(high)

@@ -1,8 +1,10 @@
 """ArviZ's statistics of draws, on bare arrays whose last two axes are (chain, draw)."""
 
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
+from scipy import special
 
 from bayesdiff.core.arrays import Array
 
@@ -14,6 +16,35 @@ def arviz() -> Any:
     from arviz_stats.base import array_stats
 
     return array_stats
+
+
+def rank_checks(draws: Array) -> tuple[Array, Array]:
+    """R-hat and the bulk effective sample size, of draws shaped (quantity, chain, draw).
+
+    They are ArviZ's. It would rank each quantity three times, slowly, so it is given the ranks.
+    """
+    half = draws.shape[2] // 2
+    split = np.concatenate([draws[..., :half], draws[..., -half:]], axis=1)
+    folded = np.abs(split - np.median(split, axis=(1, 2), keepdims=True))
+    bulk, tails = _normal_scores(split), _normal_scores(folded)
+    r_hat = np.maximum(*(arviz().rhat(scores, method="identity") for scores in (bulk, tails)))
+    return r_hat, arviz().ess(bulk, method="identity")
+
+
+@lru_cache(maxsize=4)
+def _scores_by_twice_the_rank(count: int) -> Array:
+    return special.ndtri((np.arange(2 * count - 1) / 2 + 5 / 8) / (count + 1 / 4))
+
+
+def _normal_scores(draws: Array) -> Array:
+    scores = np.empty((len(draws), draws[0].size))
+    for row, values in zip(scores, draws.reshape(scores.shape), strict=True):
+        ordered = values[order := values.argsort()]
+        edges = np.flatnonzero(np.concatenate([[True], ordered[1:] != ordered[:-1], [True]]))
+        table = _scores_by_twice_the_rank(len(row))
+        row[order] = table[edges[:-1] + edges[1:] - 1].repeat(np.diff(edges))
+        row += 0 * ordered[-1]  # which spreads any NaN
+    return scores.reshape(draws.shape)
 
 
 def mean_error(draws: Array) -> float:

@@ -21,6 +21,7 @@ from bayesdiff.core.samples import Moments
 from bayesdiff.numerics import normal_evidence, normal_model
 from bayesdiff.numerics.marginal import Marginal, Marks
 from bayesdiff.numerics.normal_model import Given, Slopes
+from bayesdiff.numerics.quadrature import log_sum_exp
 from bayesdiff.numerics.t_evidence import log_likelihood_ratio, log_weighted_ratio
 
 _GRID_STEPS = (0.5, 0.2, 0.08)
@@ -42,7 +43,7 @@ class NormalPosterior:
             logit_rho, log_weight = (0.0, 0.0) if self.equal_var else _nodes(self._rho_mark, step)
             null, statistic = self._given_share(logit_rho)
             terms = log_likelihood_ratio(statistic, delta[:, None]) + null + log_weight
-            return _log_sum(terms) + self.prior.log_pdf(delta)
+            return log_sum_exp(terms) + self.prior.log_pdf(delta)
 
         t, df, n, _ = self._given_share(0.0 if self.equal_var else self._rho_mark[0])[1]
         own = t / math.sqrt(n), math.sqrt((1 + t * t / (2 * df)) / n)
@@ -53,7 +54,7 @@ class NormalPosterior:
             given, log_weight = self._grid(step)
             values, sd = values[:, None], np.sqrt(given.pooled_variance)
             fit = _log_normal(given.difference - values, given.difference_variance)
-            return _log_sum(log_weight + fit + self.prior.log_pdf(values / sd) - np.log(sd))
+            return log_sum_exp(log_weight + fit + self.prior.log_pdf(values / sd) - np.log(sd))
 
         best = self._best_fit()
         own = float(best.difference), math.sqrt(best.difference_variance)
@@ -66,7 +67,7 @@ class NormalPosterior:
             slope = (variance - given.covariance) / variance * (-1 if group else 1)
             rest = given.difference_variance - slope**2 * variance
             effect = self._log_effect(given, given.difference + slope * miss, rest)
-            return _log_sum(log_weight + _log_normal(miss, variance) + effect)
+            return log_sum_exp(log_weight + _log_normal(miss, variance) + effect)
 
         best = self._best_fit()
         return _settled(log_density, [(best.means[group], math.sqrt(best.variances[group]))])
@@ -77,7 +78,7 @@ class NormalPosterior:
             other, log_weight = (own, 0) if self.equal_var else _nodes(marks[1 - group], step)
             given, log_prior = self._given(*((other, own) if group else (own, other)))
             effect = self._log_effect(given, given.difference, given.difference_variance)
-            return _log_sum(log_weight + log_prior + effect)
+            return log_sum_exp(log_weight + log_prior + effect)
 
         marks = self._sd_marks
         limits = marks[group][0] + _LOG_SD_RANGE[0], marks[group][0] + _LOG_SD_RANGE[1]
@@ -151,12 +152,6 @@ def _nodes(mark: tuple[float, float], step: float, first: float = -6.5) -> tuple
 
 def _log_normal(miss: Numbers, variance: Numbers) -> Array:
     return -(miss**2 / variance + np.log(variance)) / 2
-
-
-def _log_sum(terms: Array) -> Array:
-    terms = np.where(np.isnan(terms), -np.inf, terms)
-    peak = terms.max(axis=1)
-    return peak + np.log(np.exp(terms - peak[:, None]).sum(axis=1))
 
 
 def _settled(

@@ -9,12 +9,13 @@ import numpy as np
 
 from bayesdiff.core.arrays import Array, Indices, Numbers
 from bayesdiff.core.hypotheses import Hypotheses, Region
-from bayesdiff.core.priors import EffectPrior
-from bayesdiff.numerics.quadrature import Integral, log_integral
+from bayesdiff.core.priors import AnySize, EffectPrior
+from bayesdiff.numerics.quadrature import Integral, log_integral, log_sum_exp
 from bayesdiff.numerics.t_likelihood import log_j, log_j_error
 
 _CHUNK = 8192
 _STEP = 0.4
+_SIZE_RULE = np.polynomial.legendre.leggauss(48)
 
 
 class Statistic(NamedTuple):
@@ -63,6 +64,8 @@ def log_weighted_ratio(
         for start in range(0, len(t), _CHUNK):
             rows = slice(start, start + _CHUNK)
             result[:, rows] = _over_mixing_variance(t[rows], df[rows], n[rows] * scales[rows] ** 2)
+    elif isinstance(prior, AnySize) and region == (-math.inf, math.inf):
+        result = _over_sizes(t, df, n, prior)
     else:
         result = _over_effect(Statistic(t, df, n, tilt if tilted else None), prior, scales, region)
     log_value, error = (part.reshape(arrays[0].shape) for part in result)
@@ -97,6 +100,15 @@ def _over_effect(
     points = np.column_stack([around, np.full_like(t, centre), far])
     log_value, error = log_integral(log_f, np.sort(np.clip(points, *region)))
     return Integral(log_value, error + log_j_error(df))
+
+
+def _over_sizes(t: Array, df: Array, n: Array, prior: AnySize) -> Integral:
+    """Given the SD of a normal prior, the integral over delta is closed."""
+    nodes, weights = _SIZE_RULE
+    sizes = prior.smallest * (prior.largest / prior.smallest) ** ((nodes + 1) / 2)
+    spread, ratio = 1 + n[:, None] * sizes**2, (t * t / df)[:, None]
+    logs = (df[:, None] + 1) * (np.log1p(ratio) - np.log1p(ratio / spread)) - np.log(spread)
+    return Integral(log_sum_exp(logs / 2 + np.log(weights / 2)), np.zeros_like(t))
 
 
 def _over_mixing_variance(t: Array, df: Array, prior_n: Array) -> Integral:

@@ -6,13 +6,13 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from bayesdiff.analyses.design.planning import Design
+from bayesdiff.analyses.design.outcome import Design
 from bayesdiff.core.arrays import Array
 from bayesdiff.plot import canvas
 from bayesdiff.plot.canvas import BLUE, GREY, INK, ORANGE, RED
 from bayesdiff.plot.labels import require_kind
 
-_UNITS = {"paired": "Pairs", "one_sample": "Values", "independent": "Values in each group"}
+_UNITS = {"paired": "Pairs", "one_sample": "Values"}
 _STYLES = {"compelling": (BLUE, "-"), "misleading": (RED, "-."), "inconclusive": (GREY, "--")}
 
 
@@ -30,8 +30,9 @@ def design(planned: Design) -> Figure:
     figure = canvas.new_figure(0.6 + 1.7 * count)
     axes = figure.subplots(count, sharex=True)
     canvas.count_ticks(axes[0].xaxis)
-    xlabel = f"{_UNITS[plan.test]}; the threshold is a Bayes factor of {plan.threshold:g}"
-    truths = (f"If the effect is {plan.effect}", "If there is no effect")
+    unit = _UNITS.get(plan.test, "Values in each group" if plan.ratio == 1 else "Values of y")
+    xlabel = f"{unit}; the thresholds are BF10 {plan.threshold:g} and BF01 {plan.threshold_h0:g}"
+    truths = (f"With {plan.effect_in_words}", "With no effect")
     for ax, truth, chances in zip(axes, truths, planned.curves, strict=False):
         for name, curve in chances._asdict().items():
             colour, line = _STYLES[name]
@@ -50,8 +51,8 @@ def design(planned: Design) -> Figure:
 
 
 def _stops(ax: Axes, planned: Design, stopping_n: dict[str, Array]) -> None:
-    width = math.ceil(len(planned.sizes) / 40)
-    edges = np.arange(planned.n + 0.5, planned.sizes[0] - width, -width)[::-1]
+    ends = planned.sizes[:: -math.ceil(len(planned.sizes) / 40)][::-1] + 0.5
+    edges = np.append(ends[0] - np.diff(ends).max(initial=1), ends)
     summary = planned.stopping_summary()
     for (truth, stops), colour in zip(stopping_n.items(), (BLUE, ORANGE), strict=True):
         shares = 100 * np.histogram(stops, edges)[0] / len(stops)

@@ -56,7 +56,7 @@ def posterior(
     classical = labels.model_of(result).classical if quantity == DIFFERENCE else None
     percent_axis = labels.is_share(result, quantity)
     at_zero, ax = float(np.mean(draws == 0)), canvas.panel(ax)
-    grid, heights = _curve(draws)
+    grid, heights = _exact_curve(result, quantity) or _curve(draws)
     summary, peak = result.interval(quantity, ci), heights.max(initial=0) or 1
     median, ends = summary[0], summary[1:]
     body = shapes.hull(ends, grid if len(grid) else ends, [0] if at_zero else ends)
@@ -127,7 +127,10 @@ def prior_posterior(result: Result, *, ax: Axes | None = None) -> Figure:
         prior, posterior = (_stepped(effects, each, interval) for each in densities)
         view = shapes.hull(np.quantile(draws, [0.001, 0.999]), null, pad=0.3)
     else:
-        prior, curve = _prior_density(model, result.seed), _curve(draws, interval)
+        prior, curve = (
+            _prior_density(model, result.seed),
+            _exact_curve(result.given_h1, quantity) or _curve(draws, interval),
+        )
         posterior = lambda values: np.interp(values, *curve, left=0, right=0)  # noqa: E731
         view = shapes.hull(curve[0] if len(curve[0]) else null, null, pad=0.4)
     # Either side of each bound, so that steps are upright; and close round 0, where a spike may be.
@@ -191,6 +194,18 @@ def _curve(draws: Array, gap: shapes.Span | None = None) -> tuple[Array, Array]:
             grids.append(np.pad(grid, 1, "edge"))
             heights.append(np.pad(height * len(side) / len(draws), 1))
     return np.concatenate(grids), np.concatenate(heights)
+
+
+def _exact_curve(posterior: Posterior, quantity: str) -> tuple[Array, Array] | None:
+    if not (exact := posterior.exact(quantity)):
+        return None
+    is_shown = (np.abs(exact.below - 0.5) < 0.49995) & (exact.density > exact.density.max() / 500)
+    # Steps are upright at the ends of the regions that it is cut to.
+    gaps = np.flatnonzero(np.diff(exact.below[is_shown]) == 0) + 1
+    values, heights = exact.values[is_shown], exact.density[is_shown]
+    places = np.concatenate([[0], gaps, gaps, [len(values)]])
+    ends = values[np.concatenate([[0], gaps - 1, gaps, [-1]])]
+    return np.insert(values, places, ends), np.insert(heights, places, 0)
 
 
 def _draw_curve(ax: Axes, grid: Array, heights: Array, name: str | None = None) -> None:

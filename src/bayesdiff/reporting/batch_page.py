@@ -14,7 +14,16 @@ from bayesdiff.reporting.document import Block, Page, Table
 from bayesdiff.reporting.pictures import picture
 from bayesdiff.results import wording
 
-COLUMNS = {"metric", "arm", "control", "estimate", "log_bf10", "adjusted_probability", "problems"}
+COLUMNS = {
+    "metric",
+    "arm",
+    "control",
+    "estimate",
+    "log_bf10",
+    "adjusted_probability",
+    "lift",
+    "problems",
+}
 _MOST_ROWS, _MOST_PROBLEMS = 2000, 20
 _MOST_PLOTS, _MOST_ROWS_IN_A_PLOT = 12, 40
 _LIKELY = 0.95
@@ -39,16 +48,39 @@ def of_batch(frame: pd.DataFrame) -> Page:
     ]
     if len(troubled) > _MOST_PROBLEMS:
         problems.append(f"{len(troubled) - _MOST_PROBLEMS:,} more comparisons have problems.")
-    header = ["Comparison", "n", "difference", hdi, "BF10", "P(H1)", "adjusted", "family"]
+    lead = [
+        "Comparison",
+        "control",
+        "arm",
+        "lift",
+        hdi,
+        "BF10",
+        "wins",
+        "expected loss",
+        "best arm",
+    ]
+    header = ["Comparison", "n", "difference", hdi, "shrunken", "P(H1)", "adjusted", "family"]
     comparisons: list[Block] = [
-        "P(H1) starts from even prior odds. The adjusted probability learns those odds from the "
-        "whole batch. A star marks a comparison with a problem.",
+        "Each arm's mean, and its lift over the control. The last three columns are the arm's "
+        "chance of beating the control, what choosing it is expected to lose, and its chance of "
+        "being the best of all arms. A star marks a comparison with a problem.",
+        Table(
+            [
+                lead,
+                *([_name(row, keys) + " *" * bool(row["problems"]), *_lead(row)] for row in rows),
+            ]
+        ),
+    ]
+    details: list[Block] = [
+        "P(H1) starts from even prior odds. The adjusted probability and the shrunken difference "
+        "learn from the whole batch how common and how large effects are.",
         Table([header, *([_name(row, keys), *_cells(row)] for row in rows)]),
     ]
     if count > _MOST_ROWS:
         comparisons.append(f"These are the first {_MOST_ROWS:,} of {count:,} comparisons.")
     sections: dict[str, list[Block]] = {
         "Comparisons": comparisons,
+        "Differences": details,
         "Estimates": _forests(rows, keys[1:], hdi),
         "Methods": [_methods(frame)],
         "To repeat it": [methods.to_repeat(frame.attrs.get("seed"))],
@@ -60,21 +92,30 @@ def _name(row: Any, keys: list[str]) -> str:
     return ", ".join([*(str(row[key]) for key in keys), f"{row['arm']} − {row['control']}"])
 
 
+def _lead(row: Any) -> list[str]:
+    if math.isnan(row["estimate"]):
+        return [*"––––––––"]
+    precision = (row["hdi_high"] - row["hdi_low"]) * 2
+    means = (wording.number(row[name], precision) for name in ("mean_y", "mean_x"))
+    lift, low, high = (
+        "–" if math.isnan(row[k]) else f"{row[k]:+.1%}" for k in ("lift", "lift_low", "lift_high")
+    )
+    factor = "–" if math.isnan(row["log_bf10"]) else format_from_log(row["log_bf10"], 3)
+    win, best = (
+        "–" if math.isnan(row[k]) else wording.percent(row[k]) for k in ("prob_win", "prob_best")
+    )
+    loss = wording.number(row["expected_loss"], precision / 10)
+    return [*means, lift, f"{low} to {high}", factor, win, loss, best]
+
+
 def _cells(row: Any) -> list[str]:
     if math.isnan(row["estimate"]):
-        return [*"––––––", "*"]
+        return [*"–––––––"]
     estimate, low, high = labels.rounded(row["estimate"], row["hdi_low"], row["hdi_high"])
-    factor = "–" if math.isnan(row["log_bf10"]) else format_from_log(row["log_bf10"])
+    shrunken = labels.rounded(row["shrunken_estimate"], row["hdi_low"], row["hdi_high"])[0]
     chances = (wording.number(row[name], 0.1) for name in ("probability", "adjusted_probability"))
-    family = row["family"] + (" *" if row["problems"] else "")
-    return [
-        f"{row['n_x']:,} / {row['n_y']:,}",
-        estimate,
-        f"{low} to {high}",
-        factor,
-        *chances,
-        family,
-    ]
+    sizes = f"{row['n_x']:,} / {row['n_y']:,}"
+    return [sizes, estimate, f"{low} to {high}", shrunken, *chances, row["family"]]
 
 
 def _forests(rows: list[Any], segments: list[str], hdi: str) -> list[Block]:
@@ -101,6 +142,7 @@ def _methods(frame: pd.DataFrame) -> str:
     return (
         f"We made {len(frame):,} Bayesian comparisons of an arm with the control (likelihood "
         f"families: {families}), using {methods.software()} and Stan. To allow for their number, "
-        f"the prior probability of an effect was learnt from all the Bayes factors{learnt}. "
+        f"the prior probability of an effect was learnt from the whole batch{learnt}, as "
+        "in adaptive shrinkage (Stephens 2017, False discovery rates: a new deal). "
         "Estimates are posterior means with credible intervals."
     )

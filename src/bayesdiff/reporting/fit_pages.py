@@ -47,7 +47,7 @@ def of_result(result: Result, decision: Decision | None, looks: Sequential | Non
         ):
             sections["Model and priors"].append(picture(caption, plot.predictive, result, kind))
     sections["Diagnostics"] = [wording.checks_sentence(fit)]
-    sections["Diagnostics"] += _diagnostics(result, table) if fit.model.is_sampled else []
+    sections["Diagnostics"] += _diagnostics(result, table) if fit.sampler == "nuts" else []
     sections |= methods.of_result(result)
     sections["To repeat it"] = [methods.to_repeat(result.seed, result.engine, result)]
     return summary.page(result, table, sections)

@@ -14,7 +14,7 @@ from bayesdiff.results.result import Result
 from bayesdiff.results.wording import factor_name
 
 _PACKAGES = ("bayesdiff", "arviz-stats", "numpy", "scipy")
-_SAMPLING_OPTIONS = ("chains", "draws", "warmup", "target_accept")
+_SAMPLING_OPTIONS = ("sampler", "chains", "draws", "warmup", "target_accept")
 ROUTES = ROUTE_NAMES | {
     "exact": "numerical integration",
     "savage_dickey": "the Savage-Dickey density ratio",
@@ -55,6 +55,11 @@ def priors_of(results: tuple[Result, ...]) -> dict[str, str]:
 def _sampling(results: tuple[Result, ...], cite: Citations) -> str:
     sampling, checks = results[0].fit.sampling, [result.convergence for result in results]
     ess = min(min(check.ess_bulk.min(), check.ess_tail.min()) for check in checks)
+    if all(result.sampler == "importance" for result in results):
+        return (
+            f"Posteriors of a Stan program{cite('stan')} were drawn by importance sampling, whose "
+            f"weights passed a Pareto check{cite('psis')}, with an effective size of {ess:,.0f}."
+        )
     return (
         f"Posteriors were sampled in Stan{cite('stan')} by the No-U-Turn sampler{cite('nuts')}, "
         f"with {sampling.chains} chains of {sampling.draws:,} draws. The largest R-hat was "

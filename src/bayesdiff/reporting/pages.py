@@ -6,7 +6,7 @@ from bayesdiff import plot
 from bayesdiff.analyses import accumulation
 from bayesdiff.analyses.accumulation import Sequential
 from bayesdiff.analyses.averaging import Averaged
-from bayesdiff.analyses.design.planning import Design
+from bayesdiff.analyses.design.outcome import Design
 from bayesdiff.core.errors import InputError
 from bayesdiff.core.evidence import MarginalLikelihood
 from bayesdiff.reporting import fit_pages, methods
@@ -48,13 +48,14 @@ def _of_design(design: Design) -> Page:
     kind, plan = "sequential" if design.stopping_n else "fixed-n", design.plan
     sections: dict[str, list[Block]] = {
         "Chances": [
-            f"Evidence is compelling if a Bayes factor of {plan.threshold:g} or more favours the "
-            "true hypothesis, misleading if it favours the false one, and otherwise inconclusive.",
+            f"The thresholds are BF10 = {plan.threshold:g} and BF01 = {plan.threshold_h0:g}. "
+            "Evidence is compelling if it reaches that of the true hypothesis, misleading if it "
+            "reaches the other, and otherwise inconclusive.",
             Table(design.rows()),
             picture("The chances at each sample size.", plot.design, design),
         ],
         "Methods": [
-            f"We planned a {kind} design for a Bayesian {plan.test.replace('_', '-')} t-test by "
+            f"We planned a {kind} design for a Bayesian {plan.test.replace('_', '-')} test by "
             f"Bayes factor design analysis (Schönbrodt and Wagenmakers 2018), using "
             f"{methods.software()}. {design.setting()} {design.headline()}"
         ],

@@ -57,6 +57,11 @@ _WORKS = {
         "Rank-normalization, folding, and localization: An improved R-hat for assessing "
         "convergence of MCMC. Bayesian Analysis, 16, 667–718.",
     ),
+    "psis": (
+        "Vehtari et al., 2024",
+        "Vehtari, A., Simpson, D., Gelman, A., Yao, Y., & Gabry, J. (2024). Pareto smoothed "
+        "importance sampling. Journal of Machine Learning Research, 25(72), 1–58.",
+    ),
     "bridge": (
         "Meng & Wong, 1996",
         "Meng, X.-L., & Wong, W. H. (1996). Simulating ratios of normalizing constants via a "

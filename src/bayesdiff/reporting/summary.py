@@ -3,7 +3,7 @@
 from typing import Any
 
 from bayesdiff.analyses.averaging import Averaged
-from bayesdiff.analyses.design.planning import Design
+from bayesdiff.analyses.design.outcome import Design
 from bayesdiff.reporting.document import Block, Page, Table
 from bayesdiff.results import summaries, wording
 from bayesdiff.results.decisions import Decision

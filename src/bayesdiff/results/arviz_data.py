@@ -27,7 +27,11 @@ def to_arviz(fit: Fit, pointwise: bool | None, thin: int) -> Any:
     model, posterior = fit.model, fit.posterior.thinned(thin)
     if not model.is_sampled:
         return _built(arviz, {"posterior": posterior.quantities}, {})
-    stats: Draws = {new: posterior.table[old].astype(kind) for old, (new, kind) in _STATS.items()}
+    stats: Draws = {
+        new: posterior.table[old].astype(kind)
+        for old, (new, kind) in _STATS.items()
+        if old in posterior.table
+    }
     groups: dict[str, Any] = {"posterior": posterior.quantities, "sample_stats": stats}
     if (
         prior := None

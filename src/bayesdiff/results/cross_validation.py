@@ -12,6 +12,7 @@ from bayesdiff.core.samples import Sample
 from bayesdiff.fit.replication import Replicator
 from bayesdiff.models.base import Model
 from bayesdiff.numerics import mcmc
+from bayesdiff.numerics.quadrature import log_sum_exp
 
 CRITERIA = ("loo", "waic")
 _ALL_UP_TO = 100
@@ -41,20 +42,14 @@ class Scores(NamedTuple):
 def score(log_likelihood: Array, criterion: str) -> Scores:
     """From log likelihoods shaped (observation, chain, draw)."""
     flat = log_likelihood.reshape(len(log_likelihood), -1)
-    fit = _log_sum_exp(flat) - math.log(flat.shape[1])
+    fit = log_sum_exp(flat) - math.log(flat.shape[1])
     if criterion == "loo":
         with np.errstate(all="ignore"):
             log_weights, pareto_k = mcmc.arviz().psislw(flat)
-        elpd = _log_sum_exp(flat + log_weights)
+        elpd = log_sum_exp(flat + log_weights)
         return Scores(elpd, fit - elpd, pareto_k)
     p = flat.var(axis=1, ddof=1)
     return Scores(fit - p, p, np.full_like(p, np.nan))
-
-
-def _log_sum_exp(rows: Array) -> Array:
-    """SciPy's takes five times as long, which is a third of all LOO."""
-    peak = rows.max(axis=1)
-    return peak + np.log([np.exp(row - top).sum() for row, top in zip(rows, peak, strict=True)])
 
 
 def joined(parts: list[Scores]) -> Scores:

@@ -10,6 +10,7 @@ from bayesdiff.core.files import require_replaceable, write_output
 from bayesdiff.core.samples import Sample
 from bayesdiff.engines.base import POINTS
 from bayesdiff.engines.stan_csv import chain_text
+from bayesdiff.fit.hypotheses import with_draws
 from bayesdiff.fit.model_fit import Fit
 from bayesdiff.models.base import Model
 
@@ -36,7 +37,8 @@ def export(fit: Fit, folder: str | os.PathLike[str], force: bool) -> Path:
     }
     for name, (part, run) in runs.items():
         files[f"{name}.json"] = model.data(part, rows, *write)
-        columns = {column: values for column, values in run.draws.items() if column != POINTS}
+        draws = with_draws(model, part, run, fit.sampling, seed, chains=True).draws
+        columns = {column: values for column, values in draws.items() if column != POINTS}
         for chain in range(fit.sampling.chains):
             files[f"{name}-{chain + 1}.csv"] = chain_text(columns, chain, model.program, seed)
     earlier = check_folder(folder, force)

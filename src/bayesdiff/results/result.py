@@ -1,5 +1,6 @@
 """What every fit returns."""
 
+import math
 import os
 from dataclasses import asdict, dataclass, field
 from functools import cached_property
@@ -14,7 +15,7 @@ from bayesdiff.core.errors import EvidenceError, require_whole
 from bayesdiff.core.evidence import BayesFactor, MarginalLikelihood
 from bayesdiff.core.hypotheses import EVERYWHERE
 from bayesdiff.core.intervals import Interval
-from bayesdiff.fit import exact
+from bayesdiff.fit import exact as exactly
 from bayesdiff.fit.checks import Convergence
 from bayesdiff.fit.model_fit import Fit
 from bayesdiff.models.base import DIFFERENCE, Observed
@@ -56,7 +57,7 @@ class Result(Posterior):
 
     @property
     def bayes_factor(self) -> BayesFactor | None:
-        """The most accurate available: exact, else bridge. None for a model with no null.
+        """The most accurate available: exact, else sampled. None for a model with no null.
 
         Raises:
             EvidenceError: If it failed its checks.
@@ -83,8 +84,8 @@ class Result(Posterior):
             run = fit.alternative.posterior(self.seed)
             draws, checks = model.reported(run.draws), run.convergence
         else:
-            draws, checks = exact.draws(model, regions, fit.sampling, self.seed), fit.convergence
-        marginals = {name: exact.marginal(model, name, regions, draws, checks) for name in draws}
+            draws, checks = exactly.draws(model, regions, fit.sampling, self.seed), fit.convergence
+        marginals = {name: exactly.marginal(model, name, regions, draws, checks) for name in draws}
         return Drawn(draws, self.ci, checks, marginals)
 
     @property
@@ -153,6 +154,11 @@ class Result(Posterior):
         return self.fit.sampling.engine
 
     @property
+    def sampler(self) -> str:
+        """The one that ran: "nuts", "importance", or for a test that needs none, "exact"."""
+        return self.fit.sampler
+
+    @property
     def family(self) -> str:
         return self.fit.model.family
 
@@ -173,9 +179,9 @@ class Result(Posterior):
     def _quantities(self) -> Draws:
         return self.fit.posterior.quantities
 
-    def _exact(self, quantity: str) -> Marginal | None:
+    def exact(self, quantity: str) -> Marginal | None:
         if quantity not in self._marginals:
-            self._marginals[quantity] = exact.marginal(
+            self._marginals[quantity] = exactly.marginal(
                 self.fit.model, quantity, [EVERYWHERE], self._quantities, self.convergence
             )
         return self._marginals[quantity]
@@ -184,6 +190,8 @@ class Result(Posterior):
         """A ratio does if its divisor changes sign, or its tail is too heavy for a variance."""
         if not (divisor := self.fit.model.quantities[quantity].divisor):
             return False
+        if known := self.exact(quantity):
+            return math.isnan(known.moments()[1])
         draws = self._quantities
         return bool(np.ptp(np.sign(draws[divisor])) or mcmc.lacks_variance(draws[quantity]))
 
@@ -210,7 +218,7 @@ class Result(Posterior):
             better: "higher" or "lower" values.
         """
         return decide(
-            self.fit.posterior, self._exact(self.estimand), self.seed, rope, at_least, units, better
+            self.fit.posterior, self.exact(self.estimand), self.seed, rope, at_least, units, better
         )
 
     def apa(self) -> str:
@@ -239,7 +247,17 @@ class Result(Posterior):
     def to_dict(self) -> dict[str, Any]:
         """The result as values that strict JSON can hold; a number that overflows is None."""
         fit, factor, words = self.fit, self.fit.bayes_factor, self.fit.model.words
-        plain = ("contrast", "family", "priors", "engine", "seed", "ci_prob", "omitted", "withheld")
+        plain = (
+            "contrast",
+            "family",
+            "priors",
+            "engine",
+            "sampler",
+            "seed",
+            "ci_prob",
+            "omitted",
+            "withheld",
+        )
         content = {name: getattr(self, name) for name in plain} | {
             "hypotheses": {"model": words.title}
             | ({"H1": words.h1, "H0": words.h0} if fit.null else {}),

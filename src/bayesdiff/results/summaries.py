@@ -26,6 +26,19 @@ from bayesdiff.results.display import Displayed
 Table = dict[str, dict[str, float]]
 
 
+def interval_of(source: Marginal | Array, ci: Interval) -> tuple[float, float, float]:
+    """The median and the interval's ends, of an exact posterior or of draws."""
+    shares = [0.5, (1 - ci.prob) / 2, (1 + ci.prob) / 2]
+    median, low, high = (
+        source.quantile(shares) if isinstance(source, Marginal) else np.quantile(source, shares)
+    )
+    if ci.kind == "hdi":
+        low, high = (
+            source.hdi(ci.prob) if isinstance(source, Marginal) else mcmc.hdi(source, ci.prob)
+        )
+    return float(median), float(low), float(high)
+
+
 class Posterior(ABC, Displayed):
     """The methods that every result with draws has. Where it is known exactly, they use that."""
 
@@ -40,7 +53,8 @@ class Posterior(ABC, Displayed):
         """The quantity that methods and plots take by default."""
         return DIFFERENCE if DIFFERENCE in self.quantities else self.quantities[0]
 
-    def _exact(self, quantity: str) -> Marginal | None:
+    def exact(self, quantity: str) -> Marginal | None:
+        """A quantity's posterior on a fine grid, if it is known without draws."""
         return None
 
     @property
@@ -83,18 +97,14 @@ class Posterior(ABC, Displayed):
         high = math.inf if below is None else require_number("below", below)
         low, high = require_interval("the range", (low, high) if rope is None else rope)
         values = self.draws(quantity := self.estimand if quantity is None else quantity)
-        if exact := self._exact(quantity):
+        if exact := self.exact(quantity):
             return float(exact.cdf(high) - exact.cdf(low))
         return float(np.mean((low < values) & (values < high)))
 
     def interval(self, quantity: str, ci: Interval | None = None) -> tuple[float, float, float]:
         """A quantity's median, and the ends of its credible interval."""
-        (prob, kind), draws, exact = ci or self.ci, self.draws(quantity), self._exact(quantity)
-        shares = [0.5, (1 - prob) / 2, (1 + prob) / 2]
-        median, low, high = exact.quantile(shares) if exact else np.quantile(draws, shares)
-        if kind == "hdi":
-            low, high = exact.hdi(prob) if exact else mcmc.hdi(draws, prob)
-        return float(median), float(low), float(high)
+        draws = self.draws(quantity)
+        return interval_of(self.exact(quantity) or draws, ci or self.ci)
 
     def table(self, names: Iterable[str] | None = None, ci: Interval | None = None) -> Table:
         """Rows of `summary`, as dicts."""
@@ -104,9 +114,9 @@ class Posterior(ABC, Displayed):
         ):
             values, index = self._quantities[name], self.quantities.index(name)
             mean, sd = values.mean(), values.std(ddof=1)
-            if exact := self._exact(name):
+            if exact := self.exact(name):
                 mean, sd = exact.moments()
-            elif self._lacks_moments(name):
+            if self._lacks_moments(name):
                 mean = sd = math.nan
             row = {"mean": mean, "sd": sd}
             row |= zip(("median", *ci.columns), self.interval(name, ci), strict=True)
@@ -139,7 +149,7 @@ class Drawn(Posterior):
     checks: Convergence | None = None
     marginals: Mapping[str, Marginal | None] = field(default_factory=dict)
 
-    def _exact(self, quantity: str) -> Marginal | None:
+    def exact(self, quantity: str) -> Marginal | None:
         return self.marginals.get(quantity)
 
     @property

@@ -207,6 +207,11 @@ def checks_sentence(fit: Fit) -> str:
         passed = "" if fit.problems else "All checks passed. "
         return f"{passed}The posterior was integrated, so no figure depends on the seed."
     ess = min(checks.ess_bulk.min(), checks.ess_tail.min())
+    if fit.sampler == "importance":
+        return (
+            f"{'Checks' if fit.problems else 'All checks passed'}: importance weights pass PSIS, "
+            f"ESS {ess:.0f} (seed {fit.seed})."
+        )
     return (
         f"{'Checks' if fit.problems else 'All checks passed'}: R-hat {checks.r_hat.max():.3f}, "
         f"ESS {ess:.0f}, {checks.divergences} divergences "

@@ -1,6 +1,7 @@
 """Running many independent tasks on any executor, a few at a time."""
 
 import signal
+import time
 from collections.abc import Callable, Generator, Iterator
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Executor, Future, wait
 from contextlib import contextmanager
@@ -9,6 +10,7 @@ from typing import Any
 Task = Callable[[], Any]
 Outcomes = Generator[tuple[int, Any], None, None]
 _CLUSTER_WINDOW = 256
+_FEWEST_FOR_PROCESSES = 16  # fewer finish before new processes have imported SciPy
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 
 
@@ -35,15 +37,31 @@ def _local_pool(workers: int) -> Iterator[Executor]:
         pool.shutdown(kill_workers=True)
 
 
-def outcomes(tasks: Iterator[Task], executor: Executor | None, workers: int) -> Outcomes:
+def outcomes(
+    tasks: Iterator[Task], count: int, executor: Executor | None, workers: int | None
+) -> Outcomes:
     """Each task's position with its value, or what its executor raised, as it finishes."""
+    numbered = enumerate(tasks)
     if executor is not None:
-        yield from _windowed(enumerate(tasks), executor, _CLUSTER_WINDOW)
-    elif workers == 1:
-        yield from enumerate(task() for task in tasks)
-    else:
-        with _local_pool(workers) as pool:
-            yield from _windowed(enumerate(tasks), pool, 3 * workers)
+        yield from _windowed(numbered, executor, _CLUSTER_WINDOW)
+        return
+    if workers in (None, 1) or count < _FEWEST_FOR_PROCESSES:
+        for index, task in numbered:
+            yield index, task()
+            if index == 0:  # which paid for the imports
+                start = time.perf_counter()
+            elif workers is None and _is_long(time.perf_counter() - start, index, count):
+                break
+        else:
+            return
+    with _local_pool(workers := workers or cores()) as pool:
+        yield from _windowed(numbered, pool, 3 * workers)
+
+
+def _is_long(seconds: float, done: int, count: int) -> bool:
+    """Whether what is left would repay starting processes, and sending them each task."""
+    each = seconds / done
+    return seconds > 0.3 and each > 0.004 and each * (count - done) > 5 and cores() > 1
 
 
 def _windowed(tasks: Iterator[tuple[int, Task]], executor: Executor, window: int) -> Outcomes:

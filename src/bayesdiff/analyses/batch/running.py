@@ -1,20 +1,18 @@
 """Every metric, every arm against the control, in every segment."""
 
-import inspect
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Executor
 from contextlib import closing
+from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from bayesdiff.analyses.averaging import Averaged, ttest_averaged
-from bayesdiff.analyses.batch.dispatch import Task, cores, outcomes
-from bayesdiff.api.groups import two_groups
+from bayesdiff.analyses.batch.comparing import TESTS, Comparer, Row, defaults_of
+from bayesdiff.analyses.batch.dispatch import Task, outcomes
 from bayesdiff.api.options import FitOptions
-from bayesdiff.api.ttests import test_of, ttest_independent, ttest_paired
 from bayesdiff.core.errors import (
     InputError,
     require_choice,
@@ -22,46 +20,18 @@ from bayesdiff.core.errors import (
     require_whole,
     seed_from,
 )
-from bayesdiff.core.inputs import two_samples
 from bayesdiff.core.intervals import Interval
 from bayesdiff.core.progress import track
+from bayesdiff.core.samples import Sample
 from bayesdiff.engines import settle
+from bayesdiff.engines.base import Sampling
 from bayesdiff.models.base import Part
-from bayesdiff.models.choice import two_group_model, with_hypotheses
-from bayesdiff.numerics.multiplicity import adjusted_probabilities
-from bayesdiff.results.wording import centre_of
 
 if TYPE_CHECKING:
-    from bayesdiff.analyses.batch.experiment import Comparison, Experiment
-    from bayesdiff.tables.selection import Pair
+    from bayesdiff.analyses.batch.layout import Comparison, Layout
 
-TESTS: dict[str, Callable[..., Any]] = {
-    "two_groups": two_groups,
-    "independent": ttest_independent,
-    "paired": ttest_paired,
-    "averaged": ttest_averaged,
-}
-_WORTH_PROCESSES = 16  # fewer comparisons finish before new processes have imported SciPy
-_NUMBERS = [
-    "estimate",
-    "sd",
-    "hdi_low",
-    "hdi_high",
-    "prob_positive",
-    "log_bf10",
-    "error",
-    "probability",
-]
-_COLUMNS = [
-    "n_x",
-    "n_y",
-    "omitted",
-    *_NUMBERS,
-    "adjusted_probability",
-    "family",
-    "seed",
-    "problems",
-]
+_OF_THE_RUN = ("split", "better", "executor", "workers", "rng", "progress")
+_OWN_PRIOR = ("prior", "null", "expected_diff", "priors")
 
 
 def batch(
@@ -73,6 +43,9 @@ def batch(
     segments: str | Sequence[str] = (),
     test: str = "two_groups",
     id: str | None = None,
+    counts: str | None = None,
+    split: Mapping[Any, float] | None = None,
+    better: str | Mapping[str, str] = "higher",
     executor: Executor | None = None,
     workers: int | None = None,
     rng: Any = None,
@@ -87,22 +60,28 @@ def batch(
 
     Args:
         frame: A pandas or Polars table with one row for each unit.
-        by: The column that names each row's arm, and `control` the arm to compare against.
+        by: The column that names each row's arm.
+        control: The arm to compare against, or None to compare all pairs.
         segments: Columns whose combinations are analysed apart.
         test: "two_groups", "independent", "paired" or "averaged".
         id: The column that names each row's unit. It matches pairs, and a unit's rows in one arm
             are averaged.
+        counts: The column of how many units each row stands for.
+        split: Each arm's planned share of the units. A mismatch is a problem on its rows.
+        better: "higher" or "lower" values, for the chance to win; or a dict of those by metric.
         executor: Where to run, such as Dask's `Client.get_executor()`. By default, `workers` local
-            processes, one for each core.
+            processes: one for each core, once the batch proves long enough to repay them.
         rng: With a comparison's metric, segment and arm, this alone sets its seed.
         labels: For labels that differ only in letter case: "exact" keeps them apart, and "merge"
             joins them. By default they are refused.
-        **options: Passed to the test. `covariates` and `per` may each be a dict, by metric.
+        **options: Passed to the test. `sampler` is "importance" by default. `covariates` and `per`
+            may each be a dict, by metric.
 
     Returns:
         A DataFrame with a row for each comparison. `estimate` is the mean of arm − control.
-        `probability` is that of H1 from even odds; `adjusted_probability` learns those odds from
-        the whole batch, whose estimated share of true effects is `attrs["share_of_effects"]`.
+        `probability` is that of H1 from even odds. `adjusted_probability` and `shrunken_estimate`
+        learn the sizes of true effects from the batch, and
+        their share: `attrs["share_of_effects"]`.
 
     Examples:
         >>> table = {"arm": ["A", "B"] * 4, "kg": [4.2, 5.1, 5.0, 6.3, 4.4, 4.8, 5.6, 7.0]}
@@ -112,133 +91,151 @@ def batch(
     from bayesdiff.analyses.batch.experiment import Experiment
     from bayesdiff.tables.variables import as_frame
 
-    metrics, segments = (
-        [*dict.fromkeys([n] if isinstance(n, str) else n)] for n in (metrics, segments)
-    )
-    options = _checked_options(test, id, options)
-    beside = {name: options.pop(name) for name in ("covariates", "per") if options.get(name)}
-    paired = test == "paired" or bool(options.get("paired"))
-    table = Experiment(
-        as_frame("frame", frame), metrics, by, control, segments, id, labels, paired, beside
-    )
-    if clash := {*table.segment_names} & {"metric", "arm", "control", by, *_COLUMNS}:
+    comparer = _comparer(test, options)
+    if (paired := test == "paired" or bool(options.get("paired"))) and (id is None or counts):
+        raise InputError("A paired test needs id, the column that matches pairs, and no counts.")
+    beside = {name: comparer.options.pop(name, None) for name in ("covariates", "per")}
+    beside = {name: value for name, value in (beside | {"counts": counts}).items() if value}
+    where = as_frame("frame", frame), _names(metrics), by, control, _names(segments), labels
+    layout = Experiment(*where, id, paired, beside)
+    return _run(layout, comparer, split, better, executor, workers, rng, progress)
+
+
+def batch_from_stats(
+    frame: Any,
+    *,
+    by: str,
+    control: Any,
+    segments: str | Sequence[str] = (),
+    test: str = "two_groups",
+    labels: str | None = None,
+    **options: Any,
+) -> Any:
+    """`batch`, from a row for each metric and arm, and for each segment if there are any.
+
+    Args:
+        frame: Its columns are `by`, metric and n; and for each row successes, or mean and sd.
+        test: "two_groups" or "independent".
+
+    The other arguments, and the result, are those of `batch`.
+
+    Examples:
+        >>> totals = {"arm": ["A", "B"], "metric": "paid", "n": 900, "successes": [90, 126]}
+        >>> bd.batch_from_stats(totals, by="arm", control="A")["lift"].round(1).tolist()
+        [0.4]
+    """
+    from bayesdiff.analyses.batch.totals import Totals
+    from bayesdiff.tables.variables import as_frame
+
+    require_choice("test", test, ("two_groups", "independent"))
+    run = {name: options.pop(name) for name in _OF_THE_RUN if name in options}
+    if rows_only := {"covariates", "per"} & set(options):
+        raise InputError(f"{rows_only.pop()} needs a row for each unit; use batch.")
+    layout = Totals(as_frame("frame", frame), by, control, _names(segments), labels)
+    return _run(layout, _comparer(test, options), **run)
+
+
+def _names(given: str | Sequence[str]) -> list[str]:
+    return [*dict.fromkeys([given] if isinstance(given, str) else given)]
+
+
+def _comparer(test: str, options: dict[str, Any]) -> Comparer:
+    """Refuse now what would fail every row, and fix the engine so that all workers agree."""
+    require_choice("test", test, TESTS)
+    legal = {*defaults_of(test), *FitOptions.__annotations__} - {"x", "y", "options"}
+    if unknown := sorted(set(options) - (legal - {"counts"})):
+        raise InputError(f"{unknown[0]} is not an option of test={test!r} in a batch.")
+    given: dict[str, Any] = {"sampler": "importance", "nan_policy": "omit"} | {
+        k: v for k, v in options.items() if v is not None
+    }
+    sampling = settle(**{k: v for k, v in given.items() if k in Sampling.__dataclass_fields__})
+    ci = Interval().but(given.get("ci_prob"), given.get("ci_kind"))
+    comparer = Comparer(test, given | {"engine": sampling.engine, "progress": False}, ci)
+    # These data suit every family, so that only an option can fail.
+    floor = max(require_number("lower", given.get("lower", 0)), 0)
+    x, y = floor + (floor + 1) * np.array([[1, 2, 4], [2, 3, 7]])
+    if given.get("family") == "binomial":
+        x = y = np.array([0.0, 1.0])
+    if (model := comparer.model(Sample("x", x), Sample("y", y))).is_sampled:
+        model.settings(Part(None))
+    return comparer
+
+
+def _direction(better: str | Mapping[str, str], metrics: list[Any]) -> Callable[[Any], bool]:
+    from bayesdiff.tables.wording import spelling_key
+
+    given = better if isinstance(better, Mapping) else dict.fromkeys(metrics, better)
+    known = set(map(spelling_key, metrics))
+    for metric, side in given.items():
+        require_choice("better", side, ("higher", "lower"))
+        if spelling_key(metric) not in known:
+            raise InputError(f"better names {metric!r}, which is not a metric.")
+    lower = {spelling_key(metric) for metric, side in given.items() if side == "lower"}
+    return {metric: spelling_key(metric) not in lower for metric in metrics}.__getitem__
+
+
+def _run(
+    layout: "Layout",
+    comparer: Comparer,
+    split: Mapping[Any, float] | None = None,
+    better: str | Mapping[str, str] = "higher",
+    executor: Executor | None = None,
+    workers: int | None = None,
+    rng: Any = None,
+    progress: bool | None = None,
+) -> Any:
+    from bayesdiff.analyses.batch import table
+    from bayesdiff.analyses.batch.split import mismatches
+
+    taken = {"metric", "arm", "control", layout.labels.name, *table.COLUMNS, *comparer.ci.columns}
+    if clash := {*layout.segment_names} & taken:
         raise InputError(f"A segment cannot be the column {clash.pop()!r}; rename it.")
-    seed, comparisons = seed_from(rng), table.comparisons()
-    workers = cores() if workers is None else require_whole("workers", workers, least=1)
-    if len(comparisons) < _WORTH_PROCESSES:
-        workers = 1
-    tasks = (_task(table, each, test, options | {"rng": each.seed(seed)}) for each in comparisons)
-    rows: dict[int, dict[str, Any]] = {}
-    ci = Interval().but(options.get("ci_prob"), options.get("ci_kind"))
-    about = {"seed": seed, "ci_prob": ci.prob, "ci_kind": ci.kind, "interrupted": False}
+    seed, comparisons, direction = (
+        seed_from(rng),
+        layout.comparisons(),
+        _direction(better, layout.metrics),
+    )
+    faults = [""] * len(comparisons) if split is None else mismatches(layout, split, comparisons)
+    workers = None if workers is None else require_whole("workers", workers, least=1)
+    comparer = replace(comparer, many_arms=len(layout.arms) > 2)
+    tasks = (_task(layout, each, comparer, each.seed(seed)) for each in comparisons)
+    done: dict[int, Row] = {}
+    about = {
+        "seed": seed,
+        "ci_prob": comparer.ci.prob,
+        "ci_kind": comparer.ci.kind,
+        "interrupted": False,
+    }
     try:
         with (
-            closing(outcomes(tasks, executor, workers)) as finished,
+            closing(outcomes(tasks, len(comparisons), executor, workers)) as finished,
             track("Comparing", len(comparisons), progress) as advance,
         ):
             for index, row in finished:
-                rows[index] = row if isinstance(row, dict) else {"problems": f"Failed: {row!r}"}
+                done[index] = row if isinstance(row, dict) else {"problems": f"Failed: {row!r}"}
                 advance()
     except KeyboardInterrupt:
         about["interrupted"] = True
-        message = f"Interrupted after {len(rows)} of {len(comparisons)} comparisons."
-        warnings.warn(message, stacklevel=2)
-    return _tidy(table.segment_names, comparisons, rows, about)
+        message = f"Interrupted after {len(done)} of {len(comparisons)} comparisons."
+        warnings.warn(message, stacklevel=3)
+    rows = [
+        done.get(i, {"problems": "Not run, as the batch was interrupted."})
+        for i in range(len(faults))
+    ]
+    rows = [
+        row | {"problems": f"{fault} {row['problems']}".strip()}
+        for row, fault in zip(rows, faults, strict=True)
+    ]
+    options = comparer.options
+    is_default = not any(np.ndim(options.get(name, 0)) or options.get(name) for name in _OWN_PRIOR)
+    learnt_for = options.get("alternative", "two-sided") if is_default else None
+    tidy = table.tidy(layout.segment_names, comparisons, rows, comparer.ci, direction, learnt_for)
+    tidy.attrs = about | tidy.attrs
+    return tidy
 
 
-def _task(
-    table: "Experiment", comparison: "Comparison", test: str, options: dict[str, Any]
-) -> Task:
+def _task(layout: "Layout", comparison: "Comparison", comparer: Comparer, seed: int) -> Task:
     try:
-        return partial(_row, test, table.samples(comparison), options)
+        return partial(comparer, *layout.samples(comparison), seed)
     except InputError as error:
         return partial(dict, problems=str(error))
-
-
-def _checked_options(test: str, id: str | None, options: dict[str, Any]) -> dict[str, Any]:
-    """Refuse now what would fail every row, and fix the engine so that all workers agree."""
-    require_choice("test", test, TESTS)
-    legal = {*inspect.signature(TESTS[test]).parameters, *FitOptions.__annotations__}
-    if unknown := sorted(set(options) - (legal - {"x", "y", "counts", "options"})):
-        raise InputError(f"{unknown[0]} is not an option of test={test!r} in a batch.")
-    if (test == "paired" or options.get("paired")) and id is None:
-        raise InputError("A paired test needs id, the column that matches pairs.")
-    _check_model_options(test, options)
-    sampling = {k: options.get(k) for k in ("engine", "draws", "warmup", "chains", "target_accept")}
-    return (
-        {"nan_policy": "omit"} | options | {"engine": settle(**sampling).engine, "progress": False}
-    )
-
-
-def _check_model_options(test: str, options: dict[str, Any]) -> None:
-    """Build the model of data that suit every family, so that only an option can fail."""
-    given = {name: p.default for name, p in inspect.signature(TESTS[test]).parameters.items()}
-    given |= options
-    floor = 0 if given.get("lower") is None else max(require_number("lower", given["lower"]), 0)
-    x, y = floor + (floor + 1) * np.array([[1, 2, 4], [2, 3, 5]])
-    pair = two_samples(x, y, given["nan_policy"] or "omit")
-    if given.get("family") == "binomial":
-        pair = two_samples([0, 1], [0, 1], "omit")
-    prior, alternative, null, units = (given[k] for k in ("prior", "alternative", "null", "units"))
-    if test == "two_groups":
-        names = ("family", "expected_diff", "lower", "priors")
-        model = two_group_model(pair, *(given[name] for name in names))
-        with_hypotheses(model, prior, alternative, null, units).settings(Part(None))
-    else:
-        family, equal_var = given.get("family", "normal"), given.get("equal_var", False)
-        hypotheses = prior, alternative, null, units
-        test_of(pair, family, hypotheses, given["sigma_prior"], equal_var=equal_var)
-
-
-def _row(test: str, pair: "Pair", options: dict[str, Any]) -> dict[str, Any]:
-    try:
-        if options["nan_policy"] == "raise" and any(sample.omitted for sample in pair):
-            raise InputError("Some values are missing; pass nan_policy='omit'.")
-        outcome = TESTS[test](*pair, **options)
-    except Exception as error:
-        return {"seed": options["rng"], "problems": str(error) or repr(error)}
-    averaged = isinstance(outcome, Averaged)
-    result = outcome.results[0] if averaged else outcome
-    posterior = outcome.given_effect if averaged else outcome
-    factor = outcome.bayes_factor if averaged else outcome.fit.bayes_factor
-    difference, samples = (
-        posterior.table([posterior.estimand])[posterior.estimand],
-        result.fit.model.samples,
-    )
-    row = {"n_x": samples[0].n, "n_y": samples[-1].n, "omitted": result.omitted}
-    row |= {"estimate": centre_of(difference), "prob_positive": posterior.probability(above=0)}
-    row |= zip(
-        ("sd", "hdi_low", "hdi_high"), (difference["sd"], *result.ci.ends(difference)), strict=True
-    )
-    if factor:
-        row |= {
-            "log_bf10": factor.log_bf10,
-            "error": factor.error,
-            "probability": factor.probability(),
-        }
-    family = "averaged" if averaged else result.family
-    return row | {"family": family, "seed": outcome.seed, "problems": " ".join(outcome.problems)}
-
-
-def _tidy(
-    segments: list[str],
-    comparisons: list["Comparison"],
-    rows: dict[int, dict[str, Any]],
-    about: dict[str, Any],
-) -> Any:
-    import pandas as pd
-
-    unfinished = {"problems": "Not run, as the batch was interrupted."}
-    found = pd.DataFrame(
-        [rows.get(i, unfinished) for i in range(len(comparisons))], columns=_COLUMNS
-    )
-    found = found.astype(dict.fromkeys(_NUMBERS, float))
-    found = found.astype(dict.fromkeys(("n_x", "n_y", "omitted", "seed"), "Int64"))
-    known = found["log_bf10"].notna()
-    adjusted, share = adjusted_probabilities(found.loc[known, "log_bf10"].to_numpy())
-    found["adjusted_probability"] = pd.Series(adjusted, index=found.index[known])
-    names = [(c.metric, *c.segment, c.arm, c.control) for c in comparisons]
-    tidy = pd.DataFrame(names, columns=["metric", *segments, "arm", "control"]).join(found)
-    tidy.columns = [f"{about['ci_kind']}{n[3:]}" if n in Interval().columns else n for n in tidy]
-    tidy.attrs = about | {"share_of_effects": share}
-    return tidy

@@ -1,0 +1,80 @@
+"""What batches find where the truth is known: python benchmarks/discoveries.py"""
+
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
+from itertools import product
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from measuring import print_table
+from scipy import stats
+
+import bayesdiff as bd
+
+# What the metrics are, how many, and in how many batches.
+STUDIES = (("rates", 24, 400), ("rates", 500, 40), ("means", 24, 30))
+SHARES, LIFT, SURE = (0, 0.1, 0.5, 1), 3, 0.9
+
+
+class Tally(NamedTuple):
+    """Rows that are called sure, and the nulls among them; and true lifts found at 5% false."""
+
+    called: int
+    false: int
+    found: int
+    by_benjamini_hochberg: int
+
+
+def simulated(kind: str, metrics: int, share: float, index: int) -> Tally:
+    """Each metric has its own baseline and its own n, from 20,000 to 100,000 an arm."""
+    rng = np.random.default_rng([metrics, round(10 * share), index])
+    is_lifted, n = (
+        np.arange(metrics) < round(share * metrics),
+        rng.integers(20_000, 100_000, metrics),
+    )
+    base = np.exp(rng.uniform(np.log(0.01), np.log(0.5), metrics))
+    sd = np.sqrt(base * (1 - base)) if kind == "rates" else base * rng.uniform(0.3, 3, metrics)
+    truth = np.array([base + LIFT * is_lifted * sd * np.sqrt(2 / n), base])
+    means = rng.binomial(n, truth) / n if kind == "rates" else rng.normal(truth, sd / np.sqrt(n))
+    frame = pd.DataFrame({"metric": np.tile(np.arange(metrics), 2), "n": np.tile(n, 2)})
+    frame["arm"] = np.repeat(["B", "A"], metrics)
+    if kind == "rates":
+        frame["successes"], sd = (
+            (means * n).round().ravel(),
+            np.sqrt(np.mean(means * (1 - means), 0)),
+        )
+    else:
+        frame["mean"], frame["sd"] = means.ravel(), np.tile(sd, 2)
+    rows = bd.batch_from_stats(frame, by="arm", control="A", workers=1, rng=rng)
+    chances = rows["adjusted_probability"].to_numpy()
+    order = np.argsort(-chances)
+    top = order[chances[order].cumsum() / np.arange(1, metrics + 1) >= 0.95]
+    p = 2 * stats.norm.sf(np.abs(means[0] - means[1]) / (sd * np.sqrt(2 / n)))
+    chosen, is_sure = stats.false_discovery_control(p) <= 0.05, chances > SURE
+    return Tally(*map(np.sum, (is_sure, is_sure & ~is_lifted, is_lifted[top], is_lifted[chosen])))
+
+
+def row(pool: ProcessPoolExecutor, study: tuple[str, int, int], share: float) -> list[object]:
+    kind, metrics, batches = study
+    tallies = np.array([*pool.map(partial(simulated, kind, metrics, share), range(batches))])
+    total, start = Tally(*tallies.sum(axis=0)), [f"{metrics} {kind}", batches, f"{share:.0%}"]
+    if not share:
+        return [*start, f"{np.mean(tallies[:, 0] > 0):.1%}", "", ""]
+    power = total.found / total.by_benjamini_hochberg
+    return [*start, "", f"{total.false / total.called:.1%}", f"{power:.2f}"]
+
+
+if __name__ == "__main__":
+    header = (
+        "Metrics",
+        "Batches",
+        "Lifted",
+        "Batches with a sure row",
+        "Null among the sure rows",
+        "Lifts found, over BH's",
+    )
+    with ProcessPoolExecutor() as workers:
+        print_table(
+            "Discoveries", header, (row(workers, *each) for each in product(STUDIES, SHARES))
+        )

@@ -1,0 +1,191 @@
+"""The exact posterior of two independent beta rates' difference, or of the log of their ratio."""
+
+import math
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import special
+
+from bayesdiff.core.arrays import Array
+from bayesdiff.core.hypotheses import Region
+from bayesdiff.numerics.marginal import Marginal, Marks
+
+Shapes = tuple[float, float]
+ERROR = 3e-4
+"""A bound on that of a log Bayes factor."""
+_MANY = 30  # of each outcome; then the integral over y's rate is close to normal
+_NODES, _WEIGHTS = np.polynomial.legendre.leggauss(5)
+_FINE = np.linspace(-1, 1, 33)[:-1]
+_TO_FINE = np.vander(_FINE, 5) @ np.linalg.inv(np.vander(_NODES, 5))
+_AROUND = np.array([0, 1.2, 2.5, 4, 6, 9])
+_FURTHER = np.array([0, 0.6, 1.2, 1.8, 2.5, 3.2, 4, 5, 6, 7.5, 9, 12, 16, 22, 32])
+_LADDER = 2.5 ** np.arange(-1, 36)
+_HERMITE = np.polynomial.hermite_e.hermegauss(5)
+_STEPS = np.arange(-7.5, 7.6, 0.6) / 2
+_RULES = (
+    (_HERMITE[0], np.log(_HERMITE[1]) + _HERMITE[0] ** 2 / 2),
+    (2 * np.sinh(_STEPS), np.log(0.6 * np.cosh(_STEPS))),
+)
+
+
+class Rates(NamedTuple):
+    """Each rate's beta shapes, which must be at least 1."""
+
+    x: Shapes
+    y: Shapes
+
+    @property
+    def _has_many(self) -> bool:
+        return min(*self.x, *self.y) >= _MANY
+
+    @property
+    def difference(self) -> tuple[float, float]:
+        """Its mean and SD."""
+        (x, sd_x), (y, sd_y) = map(_moments, self)
+        return x - y, math.hypot(sd_x, sd_y)
+
+    @property
+    def log_density_at_zero(self) -> float:
+        joint = special.betaln(self.x[0] + self.y[0] - 1, self.x[1] + self.y[1] - 1)
+        return float(joint - special.betaln(*self.x) - special.betaln(*self.y))
+
+    def _log_line(self, shift: Array, slope: Array) -> Array:
+        """The log of the joint density's integral over y's rate, where x's is shift + slope * y's.
+
+        It is taken on the logit of the range that keeps both rates legal, around its one peak.
+        """
+        (c, d), (a, b) = np.subtract(self, 1)
+        low, high = np.maximum(-shift / slope, 0), np.minimum((1 - shift) / slope, 1)
+        width = high - low
+        # How far each rate's ends lie beyond that range, in its widths.
+        gaps = (
+            np.maximum([low, low + shift / slope, 1 - high, (1 - shift) / slope - high], 0) / width
+        )
+        powers, u = np.array([[a], [c], [b], [d]]), np.log((a + c + 1) / (b + d + 1)) + 0 * width
+        for _ in range(60):
+            up, down = special.expit(u), special.expit(-u)
+            inverse = 1 / (gaps + np.array([up, up, down, down]))
+            first, second = powers * inverse, powers * inverse**2
+            rise, fall = first[0] + first[1] + 1 / up, first[2] + first[3] + 1 / down
+            bend = second[0] + second[1] + up**-2, second[2] + second[3] + down**-2
+            sd = 1 / (up * down * np.sqrt(bend[0] + bend[1]))
+            step = np.log(rise / fall) / (up * down * (bend[0] / rise + bend[1] / fall))
+            u = u + step.clip(-3, 3)
+            if (np.abs(step) < 0.3 * sd).all():
+                break
+        nodes, log_weights = _RULES[not self._has_many]
+        u = u + sd * nodes[:, None]
+        up, down = special.expit(u), special.expit(-u)
+        logs = log_weights[:, None] + np.log(up * down)
+        for power, gap, part in zip((a, c, b, d), gaps, (up, up, down, down), strict=True):
+            logs += power * np.log(gap + part)
+        peak = logs.max(axis=0)
+        scale = (a + b + c + d + 1) * np.log(width) + (c + d) * np.log(slope)
+        constant = special.betaln(*self.x) + special.betaln(*self.y)
+        return peak + np.log(sd * np.exp(logs - peak).sum(axis=0)) + scale - constant
+
+    def _edges(self, centre: float, sd: float, kinks: Marks, marks: Marks = ()) -> Array:
+        """Panels narrow toward each mark; and with few of an outcome, toward each kink."""
+        steps, reach = _AROUND if self._has_many else _FURTHER, abs(centre) + 9 * sd
+        edges: list[Any] = [centre - sd * steps, centre + sd * steps]
+        near = [kink for kink in kinks if not self._has_many and abs(kink[0] - centre) < 12 * sd]
+        for at, width in [*marks, *near]:
+            count = math.log(max((reach + abs(at)) / width, 1), _LADDER[1] / _LADDER[0])
+            rungs = width * _LADDER[: math.ceil(count) + 3]
+            edges += [at - rungs, [at], at + rungs]
+        return np.concatenate(edges)
+
+    def of_difference(self, regions: Sequence[Region] = (), marks: Marks = ()) -> "Panels":
+        """With panels that end at these regions' ends, and narrow toward them and the marks."""
+        (centre, sd), ((x, sd_x), (y, sd_y)) = self.difference, map(_moments, self)
+        # At an end far from the peak, the density falls within sd² / distance.
+        ends = {end for region in regions for end in region if abs(end) < 1}
+        steep = [(end, sd * sd / (sd + abs(end - centre))) for end in ends]
+        # Where one rate is at 0 or 1, its density ends, blurred only by the other's.
+        kinks = [(-y, sd_y), (1 - y, sd_y), (x, sd_x), (x - 1, sd_x)]
+        edges = np.append(self._edges(centre, sd, kinks, [*marks, *steep]), 0)
+        values = _nodes(edges := np.unique(edges.clip(-1 + 1e-13, 1 - 1e-13).round(15)))
+        return Panels(edges, values, self._log_line(values, np.ones(1)))
+
+    def of_log_ratio(self) -> "Panels":
+        (x, y), (of_x, of_y) = (
+            [f(a) - f(a + b) for a, b in self] for f in (special.psi, _trigamma)
+        )
+        sd, kinks = math.sqrt(of_x + of_y), [(-y, math.sqrt(of_y)), (x, math.sqrt(of_x))]
+        edges = np.append(self._edges(x - y, sd, kinks), np.clip(0, x - y - 9 * sd, x - y + 9 * sd))
+        values, (a, b) = _nodes(edges := np.unique(edges.clip(-80, 80))), self.y
+        # The ratio's Jacobian is x's rate, which raises the first shape of y's by one.
+        raised = Rates(self.x, (a + 1, b))._log_line(np.zeros(1), np.exp(values))
+        return Panels(edges, values, raised + values)
+
+    def of_log_odds_ratio(self) -> Marginal:
+        """The wider logit's density, averaged over the narrower one."""
+        wide, narrow = sorted(self, key=lambda shapes: -sum(map(_trigamma, shapes)))
+        (centre, sd), (nodes, log_weights) = _logit_moments(narrow), _RULES[1]
+        others, sign = centre + sd * nodes, 1 if wide is self.x else -1
+        log_weights = log_weights + _log_logit(narrow, others)
+        far, width = _logit_moments(wide)
+        return Marginal.of(
+            lambda values: special.logsumexp(
+                _log_logit(wide, others + sign * values[:, None]) + log_weights, axis=1
+            ),
+            [(sign * (far - centre), math.hypot(sd, width))],
+            [(-300, 300)],
+        )
+
+
+def _moments(shapes: Shapes) -> tuple[float, float]:
+    a, b = shapes
+    return a / (a + b), math.sqrt(a * b / (a + b + 1)) / (a + b)
+
+
+def of_rate(shapes: Shapes) -> Marginal:
+    (a, b), (mean, sd) = shapes, _moments(shapes)
+    edges = np.unique((mean + sd * np.concatenate([-_FURTHER, _FURTHER])).clip(0, 1))
+    values = np.interp(np.arange(0, len(edges) - 0.99, 1 / 64), np.arange(len(edges)), edges)
+    logs = special.xlogy(a - 1, values) + special.xlog1py(b - 1, -values)
+    return Marginal.on_grid(values, np.exp(logs - logs.max()))
+
+
+def _logit_moments(shapes: Shapes) -> tuple[float, float]:
+    return special.psi(shapes[0]) - special.psi(shapes[1]), math.sqrt(sum(map(_trigamma, shapes)))
+
+
+def _log_logit(shapes: Shapes, logits: Array) -> Array:
+    return shapes[0] * special.log_expit(logits) + shapes[1] * special.log_expit(-logits)
+
+
+def _trigamma(shape: float) -> float:
+    return special.zeta(2, shape)
+
+
+def _nodes(edges: Array) -> Array:
+    return np.ravel(edges[:-1, None] + np.diff(edges)[:, None] * (_NODES + 1) / 2)
+
+
+class Panels(NamedTuple):
+    """A log density at the Gauss nodes of intervals."""
+
+    edges: Array
+    values: Array
+    logs: Array
+
+    def log_integral(self, log_factors: Array, regions: Sequence[Region]) -> float:
+        """That of the density times these factors, over the regions."""
+        is_kept = np.any([(low < self.values) & (self.values < high) for low, high in regions], 0)
+        if not is_kept.any():
+            return -math.inf
+        logs, weights = (self.logs + log_factors)[is_kept], np.outer(np.diff(self.edges), _WEIGHTS)
+        return float(
+            logs.max() + math.log(np.exp(logs - logs.max()) @ weights.ravel()[is_kept] / 2)
+        )
+
+    def marginal(self) -> Marginal:
+        logs = (self.logs - self.logs.max()).reshape(-1, len(_NODES))
+        first, last = np.flatnonzero(logs.max(axis=1) > -30)[[0, -1]]
+        edges, logs = self.edges[first : last + 2], logs[first : last + 1]
+        fine = np.minimum(logs @ _TO_FINE.T, logs.max(axis=1, keepdims=True) + 1)
+        values = edges[:-1, None] + np.diff(edges)[:, None] * (_FINE + 1) / 2
+        heights = np.exp(np.append(fine, logs[-1, -1]))
+        return Marginal.on_grid(np.append(values, edges[-1]), heights)

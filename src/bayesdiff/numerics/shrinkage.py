@@ -1,0 +1,94 @@
+"""The share of true effects in a batch, and their sizes, learnt together.
+
+As in adaptive shrinkage (Stephens 2017), an effect is 0 or comes from a mixture over many sizes. It
+departs from that twice. The learnt parts are bumps at plus and minus each size, as normals around 0
+would take the nulls for the middle of the effects. And a row's prior is learnt from the other rows
+alone, and two imaginary ones: a null, and one with the row's own default prior. So a lone row keeps
+that prior, at even odds, and each further row moves it a little.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy import special
+
+from bayesdiff.core.arrays import Array
+
+SIZES = 2 ** np.arange(-22, 9.1, 0.5)
+"""In SDs of the data: a scale that all metrics share."""
+EDGES = np.sqrt(SIZES[1:] * SIZES[:-1])
+_BUMP_WIDTH = 0.25  # of its size; neighbours then overlap
+_LEAST_LEARNT = 1.8  # in typical standard errors; smaller effects cannot be told from none
+_LARGEST_Z, _MOST_ROUNDS = 40, 1000
+
+
+class Rows(NamedTuple):
+    """Estimates over their errors; those errors in SDs; and priors, as normals of each size."""
+
+    z: Array
+    errors: Array
+    priors: Array
+
+    @property
+    def kept(self) -> Array:
+        """The share of an estimate that a normal of each size leaves."""
+        return 1 / (1 + (self.errors[:, None] / SIZES) ** 2)
+
+    def log_ratios(self, side: int) -> Array:
+        """The likelihood of each size, against no effect. `side` is 1, -1, or 0 for both."""
+        z, kept = self.z[:, None].clip(-_LARGEST_Z, _LARGEST_Z), self.kept
+        logs = (z * z * kept - np.log1p((SIZES / self.errors[:, None]) ** 2)) / 2
+        return logs + np.log(2) + special.log_ndtr(side * z * np.sqrt(kept)) if side else logs
+
+    def matched(self, log_bf10: Array, side: int) -> "Rows":
+        """With the z's that give these Bayes factors, which know each likelihood's real tails."""
+        signs = np.full(len(self.z), side) if side else np.where(self.z < 0, -1, 1)
+        z, step = (
+            np.full(len(self.z), 0 if side else _LARGEST_Z / 2),
+            _LARGEST_Z / (1 if side else 2),
+        )
+        for _ in range(18):
+            logs = self._replace(z=signs * z).log_ratios(side)
+            peak = np.max(logs, axis=1, where=self.priors > 0, initial=-np.inf)
+            terms = self.priors * np.exp(np.minimum(logs - peak[:, None], 0))
+            step /= 2
+            z = z + step * np.sign(log_bf10 - peak - np.log(terms.sum(axis=1)))
+        return self._replace(z=signs * z)
+
+
+def _bumps(rows: Rows, sizes: Array, side: int) -> tuple[Array, Array]:
+    """Each one's log likelihood against no effect, and the share of the estimate that it leaves."""
+    z = rows.z[:, None].clip(-_LARGEST_Z, _LARGEST_Z)
+    z, centres = np.where(z == 0, 1e-9, z), sizes / rows.errors[:, None]
+    variances = 1 + (_BUMP_WIDTH * centres) ** 2
+    signs = np.array([side] if side else [1, -1])[:, None, None]
+    logs = (z * z - (z - signs * centres) ** 2 / variances - np.log(variances)) / 2
+    means = (special.softmax(logs, axis=0) * (z + (signs * centres - z) / variances)).sum(axis=0)
+    return special.logsumexp(logs, axis=0) - np.log(len(signs)), means / z
+
+
+def learn(rows: Rows, side: int = 0, log_bf10: Array | None = None) -> tuple[Array, Array]:
+    """Each row's probability of an effect, and the share of its estimate that it should keep."""
+    with np.errstate(divide="ignore"):
+        logs = rows.log_ratios(side) + np.log(rows.priors)
+    if log_bf10 is not None:
+        logs += (log_bf10.clip(max=_LARGEST_Z**2 / 2) - special.logsumexp(logs, axis=1))[:, None]
+    least = min(_LEAST_LEARNT * np.median(rows.errors), SIZES[-1])
+    most = max(np.abs(rows.z * rows.errors).max(), least) * 2
+    is_learnt = (least <= SIZES) & (most >= SIZES)
+    log_bumps, kept = _bumps(rows, SIZES[is_learnt], side)
+    peak = np.maximum(np.maximum(logs.max(axis=1), log_bumps.max(axis=1)), 0)[:, None]
+    by_default, bumps, at_null = np.exp(logs - peak), np.exp(log_bumps - peak), np.exp(-peak[:, 0])
+    # An effect from the default prior counts toward the sizes that suit it, if it is not too small.
+    taught = by_default[:, least <= SIZES].sum(axis=1)[:, None] * special.softmax(log_bumps, axis=1)
+    default = by_default.sum(axis=1)
+    shares = taught / np.maximum(at_null + default, 1e-300)[:, None]
+    for _ in range(_MOST_ROUNDS):
+        others = shares.sum(axis=0) - shares
+        terms, null = others * bumps, (len(shares) - others.sum(axis=1)) * at_null
+        total = np.maximum(terms.sum(axis=1) + default + null, 1e-300)
+        shares, before = (terms + taught) / total[:, None], shares
+        if np.abs(shares - before).max() < 1e-6:
+            break
+    whole = (terms * kept).sum(axis=1) + (by_default * rows.kept).sum(axis=1)
+    return 1 - null / total, (whole / total).clip(0, 1)
