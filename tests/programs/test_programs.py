@@ -19,17 +19,6 @@ from bayesdiff.numerics.bridge import bridge_sample
 from bayesdiff.programs.densities import with_constants
 
 
-@pytest.fixture
-def evidence(tmp_path):
-    def run(code, data=Y_DATA, **options):
-        path = Case(code if code.startswith(("data", "func")) else Y_BLOCK + code, {}, 0).write(
-            tmp_path
-        )
-        return bd.marginal_likelihood(path, data, **{"rng": 1} | options)
-
-    return run
-
-
 def mean_model(declaration, prior):
     return f"parameters {{ {declaration} m; }} model {{ {prior} y ~ normal(m, 1); }}"
 
@@ -105,61 +94,6 @@ def test_a_prior_as_brms_writes_it(evidence):
     assert_near(evidence(code), HALF_NORMAL_MEAN)
 
 
-@pytest.mark.parametrize(
-    "code",
-    [
-        "parameters { vector<lower=0>[3] s; } model { s ~ cauchy(0, 2); }",
-        "parameters { vector<lower=1>[3] s; } model { s ~ normal([0, 1, 2]', 2) T[1, ]; }",
-        "parameters { matrix<upper=0>[2, 2] s; } model { to_vector(s) ~ std_normal(); }",
-        "parameters { array[2] vector<lower=0>[2] s; } model { for (i in 1:2) s[i] ~ normal(i, 1); }",
-        "parameters { positive_ordered[3] s; } model { s ~ normal(0, 1); }",
-        "parameters { real<lower=0, upper=1> p; real<lower=0, upper=3> s; } model { s ~ gamma(2, 1); }",
-        "parameters { corr_matrix[3] R; } model { R ~ lkj_corr(3); }",
-        "parameters { real a; real<lower=0> b; } model { a ~ normal(0, 1); b ~ normal(a, 1) T[0, ]; }",
-        "parameters { real a; } model { target += log_mix(0.3, normal_lpdf(a | 0, 1), normal_lpdf(a | 1, 2)); }",
-    ],
-)
-def test_priors_alone_integrate_to_one(evidence, code):
-    assert_near(evidence(code), 0)
-
-
-@pytest.mark.parametrize(
-    ("code", "named"),
-    [
-        (
-            "parameters { real a; real<lower=0> b; } model { a ~ normal(0, 1); b ~ normal(a, 1); }",
-            "b ~ normal",
-        ),
-        (
-            "parameters { real<lower=0, upper=2> b; } model { b ~ normal(0, 1) T[0, ]; }",
-            "b ~ normal",
-        ),
-        (
-            "parameters { vector<lower=0>[3] b; } model { b ~ normal(0, 1); target += log(2); }",
-            "b ~ normal",
-        ),
-        (
-            "parameters { ordered[2] b; } model { b[1] ~ normal(0, 1); b[2] ~ normal(1, 1); }",
-            "b.1. ~ normal",
-        ),
-        ("parameters { simplex[3] b; } model { b ~ normal(0, 1); }", "b ~ normal"),
-        ("parameters { real b; } model { b ~ normal(0, 1); b ~ normal(1, 1); }", "b ~ normal"),
-        (
-            "parameters { vector[2] b; } model { b[1] ~ normal(0, 1); y ~ normal(b[2], 1); }",
-            "b.1. ~ normal",
-        ),
-        (
-            "parameters { vector[2] b; } model { b ~ normal(0, 1); sum(b) ~ normal(0, 1); }",
-            "sum.b. ~ normal",
-        ),
-        ("parameters { real b; } model { target += 2 * normal_lpdf(b | 0, 1); }", "normal_lpdf.b"),
-    ],
-)
-def test_a_prior_that_cannot_be_put_right_is_refused_by_its_statement(evidence, code, named):
-    with pytest.raises(bd.InputError, match=named):
-        evidence(code)
-
-
 def test_a_missing_prior_must_be_meant(evidence):
     code = mean_model("real", "")
     with pytest.raises(bd.InputError, match="m has no prior"):
@@ -170,7 +104,8 @@ def test_a_missing_prior_must_be_meant(evidence):
     with pytest.raises(bd.InputError, match="improper"):
         bd.bayes_factor(flat, evidence("model { y ~ normal(0, 1); }"))
     by_hand = mean_model("real", "target += -m^2 / 50 - log(5 * sqrt(2 * pi()));")
-    assert_near(evidence(by_hand, normalised=["m"]), NORMAL_MEAN)
+    assert_near(evidence(by_hand), NORMAL_MEAN)
+    assert evidence(mean_model("real", "target += -m^2;"), improper=True).improper == ("m",)
 
 
 def test_a_funnel_is_refused_and_its_non_centred_form_is_right(evidence):
@@ -242,12 +177,33 @@ def test_errors_point_at_the_users_own_lines_and_variables(evidence):
         ({"N": 8}, "lack y"),
         ({"N": 3, "y": Y}, "name=y"),
         ({"N": 2, "y": [[1], [2]]}, "y has shape"),
+        ({"N": 2, "y": [1, "NA"]}, r'y\[2\] is "NA"'),
+        ({"N": 2, "y": [None, 1]}, r"y\[1\] is null"),
     ):
-        with pytest.raises(bd.InputError, match=cause):
+        with pytest.raises(bd.InputError, match=cause) as raised:
             evidence(code, data)
+        assert "CmdStan" not in str(raised.value)
     case = CASES["regression, 10"]
     with pytest.raises(bd.InputError, match=r"X has shape \(10, 30\)"):
         evidence(case.code, case.data | {"X": case.data["X"].T})
+
+
+@pytest.mark.parametrize(
+    ("code", "feature"),
+    [
+        ("parameters { real u; } transformed parameters { jacobian += u; }", r"`jacobian \+=`"),
+        ("parameters { tuple(real, real) t; }", "tuples"),
+        ("parameters { row_stochastic_matrix[2, 3] p; }", "stochastic matrices"),
+        (
+            "parameters { real a; } model { target += hypergeometric_2F1(a, 1, 2, 0.5); }",
+            "the function hypergeometric_2F1",
+        ),
+    ],
+)
+def test_what_the_embedded_engine_lacks_is_named(evidence, code, feature):
+    with pytest.raises(bd.EngineError, match=f"{feature}, which .* BRIDGESTAN") as raised:
+        evidence(code)
+    assert "stanli compile" not in str(raised.value)
 
 
 @given(

@@ -1,6 +1,7 @@
 """The marginal likelihood of any Stan program."""
 
 import os
+from collections.abc import Collection
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, Unpack
@@ -23,12 +24,14 @@ def marginal_likelihood(
     *,
     improper: bool | list[str] = False,
     normalised: bool | list[str] = False,
+    likelihood_bounds: Collection[str] = (),
     **options: Unpack[SamplingOptions],
 ) -> MarginalLikelihood:
     """The log marginal likelihood of a Stan program, by bridge sampling, with its error.
 
-    The constants that `~` drops are restored, and so is the mass that a declared bound cuts from a
-    prior. What cannot be put right is refused.
+    The constants that `~` drops are restored. Each prior is shown to integrate to 1, or is
+    corrected for the mass that a constraint cuts from it, and listed in the result's
+    `corrections`. Anything else is refused.
 
     Args:
         program: The path of a `.stan` file. A `bridgestan.StanModel` works too, given `fit`, but
@@ -38,7 +41,10 @@ def marginal_likelihood(
             pattern. By default the program is sampled, and for longer if that is needed.
         improper: True, or the parameters' names, if a missing or improper prior is meant. The
             value then compares only with those of programs whose same parameters share it.
-        normalised: True, or the names of parameters, whose priors you vouch for as written.
+        normalised: True, or the names of parameters, whose priors you vouch for as written. It
+            is heeded only where they would otherwise be refused.
+        likelihood_bounds: The parameters whose bounds belong to the likelihood and not to the
+            prior, as with `lower=max(y)` or censored values. No correction is made for them.
         **options: rng, engine, draws, warmup, chains, target_accept and progress.
 
     Raises:
@@ -58,8 +64,9 @@ def marginal_likelihood(
         if hasattr(program, "param_unc_num"):
             found = of_ready_model(program, fit, rng, bool(normalised))
         elif isinstance(program, str | os.PathLike):
-            own = UserProgram(Path(program), data, sampling, improper, normalised)
-            found = of_program(own, fit, rng)
+            own = UserProgram(Path(program), data, sampling)
+            audit = own.audit(improper, normalised, likelihood_bounds, rng)
+            found = of_program(own, audit, fit, rng)
         else:
             raise InputError(f"program is a {type(program).__name__}; give a .stan file's path.")
     return replace(found, seed=seed, engine=sampling.engine)

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -34,6 +34,23 @@ def _exp(log_value: float) -> float:
         return float(np.exp(log_value))
 
 
+@dataclass(frozen=True)
+class Correction:
+    """What was added to a log marginal likelihood, to make one prior integrate to 1.
+
+    Attributes:
+        statement: The prior's statement, or the declaration of a parameter whose prior is flat.
+        log_size: The amount added.
+    """
+
+    parameter: str
+    statement: str
+    log_size: float
+
+    def __str__(self) -> str:
+        return f"{self.log_size:+.4g} for the prior of {self.parameter} in `{self.statement}`"
+
+
 @dataclass(frozen=True, repr=False)
 class MarginalLikelihood:
     """The probability density of the data under one model, on the log scale.
@@ -48,6 +65,7 @@ class MarginalLikelihood:
         discrete: Whether every value has.
         problems: Cautions that are not grave enough to withhold the value.
         seed: With `engine`, what repeats a call of `marginal_likelihood`.
+        corrections: Those made to the priors of your own program. `log_value` includes them.
 
     Examples:
         >>> print(bd.MarginalLikelihood(-11.8473, 0.0002))
@@ -64,10 +82,12 @@ class MarginalLikelihood:
     seed: int | None = None
     engine: str | None = None
     discrete: bool = False
+    corrections: tuple[Correction, ...] = ()
 
     def to_dict(self) -> dict[str, Any]:
         names = ("log_value", "error", "method", "improper", "problems", "seed", "engine")
-        return {name: getattr(self, name) for name in names}
+        corrections = [asdict(correction) for correction in self.corrections]
+        return {name: getattr(self, name) for name in names} | {"corrections": corrections}
 
     def with_error(self) -> str:
         text = f"{self.log_value:.4f} ± {self.error:.2g} ({self.method})"
@@ -76,8 +96,9 @@ class MarginalLikelihood:
         return text
 
     def __repr__(self) -> str:
+        corrections = (f"Corrected by {correction}" for correction in self.corrections)
         problems = (f"Problem: {problem}" for problem in self.problems)
-        return "\n".join([f"log marginal likelihood {self.with_error()}", *problems])
+        return "\n".join([f"log marginal likelihood {self.with_error()}", *corrections, *problems])
 
 
 @dataclass(frozen=True, repr=False)

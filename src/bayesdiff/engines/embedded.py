@@ -20,6 +20,13 @@ from bayesdiff.engines.density import Density
 
 _translating = threading.Lock()  # stanc keeps global state
 _loading = threading.Lock()
+_FEATURES = {
+    "Jacobian": "`jacobian +=`",
+    "Tuple": "tuples",
+    "Stochastic": "row- or column-stochastic matrices",
+    "Complex": "complex numbers",
+    "inlining too deep": "recursion whose depth depends on parameters",
+}
 
 
 def _stanli() -> Any:
@@ -74,6 +81,22 @@ def _without_tbb() -> Iterator[None]:
             compile.WINDOWS_PATH_SET = was_set
 
 
+def _failure(verb: str, program: Program, error: RuntimeError) -> EngineError:
+    """stanli's message ends with a dump of its own code, which tells a user nothing."""
+    reason = re.sub(r"stanli (compile|MIR check): ", "", str(error).partition(" | in: ")[0])
+    if not re.search("unsupported|not supported|runtime-control", reason):
+        return EngineError(f"The embedded engine cannot {verb} {program.name}: {reason}")
+    subject = reason + str(error).partition(" | in: ")[2][:20]
+    feature = next((words for mark, words in _FEATURES.items() if mark in subject), None)
+    if not feature and (function := re.search(r"unsupported function (\w+)", reason)):
+        feature = f"the function {function[1]}"
+    return EngineError(
+        f"{program.name}.stan uses {feature or f'a feature ({reason})'}, which the embedded engine "
+        "cannot run. Write it another way; or use engine='cmdstan' with both CmdStan and "
+        "BridgeStan's source, and set BRIDGESTAN to the folder of that source."
+    )
+
+
 def density(program: Program, data: str) -> Density:
     try:
         with _without_tbb():
@@ -82,7 +105,7 @@ def density(program: Program, data: str) -> Density:
                 mir=_translate(program.source), data=data, capture_stan_prints=False
             )
     except RuntimeError as error:
-        raise EngineError(f"The embedded engine cannot build {program.name}: {error}") from None
+        raise _failure("build", program, error) from None
     # It has only propto=True, which drops nothing from a program written with `target +=`.
     return Density(model, propto=True)
 
@@ -113,6 +136,6 @@ def sample(
             **(warm or {}),
         )
     except RuntimeError as error:
-        raise EngineError(f"The embedded engine cannot sample {program.name}: {error}") from None
+        raise _failure("sample", program, error) from None
     table = np.concatenate([fit.sampler_stats, fit.draws()], axis=2)[: sampling.chains]
     return by_column([*stanli.SAMPLER_COLUMNS, *fit.names], table)

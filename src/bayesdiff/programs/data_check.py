@@ -1,14 +1,37 @@
 """Checking a program's data by name and shape. stanli takes a transposed matrix without a word."""
 
 import json
+import re
 from typing import Any
 
 import numpy as np
 
 from bayesdiff.core.errors import InputError
-from bayesdiff.programs.syntax import Declaration, Source
+from bayesdiff.programs.syntax import Source
 
 SHAPE_MARK = "bad shape: "
+_NOT_FINITE = re.compile(r"NaN|-?Inf(inity)?")
+
+
+def declared_only(source: Source, data: str) -> str:
+    """The data that the program declares. Raises InputError for a value that is no number."""
+    names = {declared.name for declared in source.declarations("data")}
+    given = {name: value for name, value in json.loads(data).items() if name in names}
+    for name, value in given.items():
+        _require_numbers(name, value, ())
+    return json.dumps(given)
+
+
+def _require_numbers(name: str, value: Any, index: tuple[int, ...]) -> None:
+    if isinstance(value, list | dict):
+        for place, item in enumerate(value.values() if isinstance(value, dict) else value, 1):
+            if not isinstance(item, float | int):
+                _require_numbers(name, item, (*index, place))
+    elif not isinstance(value, float | int) and not _NOT_FINITE.fullmatch(str(value)):
+        raise InputError(
+            f"The data's {name}{list(index) or ''} is {json.dumps(value)}, and Stan takes only "
+            "numbers. Leave a missing value out, or declare it as a parameter."
+        )
 
 
 def missing_variables(source: Source, data: str) -> list[str]:
@@ -22,7 +45,8 @@ def shape_check(source: Source, data: str) -> str | None:
     for declared in source.declarations("data"):
         if declared.name not in given or declared.type.startswith(("tuple", "complex")):
             continue
-        sizes, shape = _sizes(declared), _shape(declared.name, given[declared.name])
+        sizes = [source[size.span] for size in declared.dimensions]
+        shape = _shape(declared.name, given[declared.name])
         if 0 in shape:
             continue
         stated = f"{declared.name} has shape {shape}, but is declared with [{', '.join(sizes)}]"
@@ -36,13 +60,6 @@ def shape_check(source: Source, data: str) -> str | None:
         if checks
         else None
     )
-
-
-def _sizes(declared: Declaration) -> list[str]:
-    square = declared.type.startswith(("corr_", "cov_", "cholesky_"))
-    if square and len(declared.sizes) == declared.array_rank + 1:
-        return [*declared.sizes, declared.sizes[-1]]
-    return declared.sizes
 
 
 def _shape(name: str, value: Any) -> tuple[int, ...]:

@@ -13,26 +13,30 @@ from bayesdiff.engines.base import POINTS
 from bayesdiff.engines.density import Density
 from bayesdiff.engines.stan_csv import read_fit
 from bayesdiff.fit.pipeline import Run, Target, judged
+from bayesdiff.programs.audit.verdict import Audit
 from bayesdiff.programs.rounding import restore_constraints
 from bayesdiff.programs.syntax import Declaration
 from bayesdiff.programs.user_program import UserProgram
 
-MAX_PARAMETERS = 5000
+_POINTS_MEASURED = 12
 
 
-def of_program(own: UserProgram, fit: Any, rng: np.random.Generator) -> MarginalLikelihood:
-    if (size := own.density.size) > MAX_PARAMETERS:
-        raise InputError(f"The program has {size:,} parameters; the limit is {MAX_PARAMETERS:,}.")
-    if size == 0:
+def of_program(
+    own: UserProgram, audit: Audit, fit: Any, rng: np.random.Generator
+) -> MarginalLikelihood:
+    if own.density.size == 0:
         return _without_parameters(own.density)
     if fit is None:
+        own.edit(list(audit.bounds.narrowings()))
         run = Target(own.program, own.data, own.density).run(own.sampling, rng)
     else:
         run = judged(_given(fit, own.density, own.parameters), own.density, rng)
-    points = run.draws[POINTS][0]
-    correction = own.log_correction(points[:: -len(points) // 4])
-    found = _evidence(run, "" if fit is None else " Leave out fit, to let bayesdiff draw more.")
-    return replace(found, log_value=found.log_value + correction, improper=own.improper)
+    # A faulty prior is named even where sampling failed, as it may be the cause.
+    draws = np.column_stack([run.draws[name].ravel() for name in own.density.names])
+    spaced = np.linspace(0, len(draws) - 1, _POINTS_MEASURED, dtype=int)
+    corrected = audit.settled(own.density.names, draws[spaced])
+    advice = "" if fit is None else " Leave out fit, to let bayesdiff draw more."
+    return corrected(_evidence(run, advice))
 
 
 def of_ready_model(

@@ -1,27 +1,12 @@
-"""Just enough of Stan's grammar to find declarations, statements and calls in a valid program.
-
-Everything works on a copy of the source whose comments and strings are blanked, so that positions
-in it are positions in the source.
-"""
+"""The tree of a Stan program, which `parser` builds."""
 
 import re
 from collections.abc import Iterable, Iterator
-from functools import cached_property
-from itertools import pairwise
+from dataclasses import dataclass
 from typing import NamedTuple
 
-_COMMENT_OR_STRING = re.compile(r'//[^\n]*|/\*.*?\*/|"[^"\n]*"', re.DOTALL)
-_BLOCK = re.compile(r"\s*([a-z][a-z\s]*?)\s*\{")
-_CONTROL = re.compile(r"(?:for|if|while|profile)\s*\(|else\b")
-_FUNCTION_HEADER = re.compile(r"\w[^;{}=~]*\)\s*\{")
-_TYPE = re.compile(
-    r"\s*(int|real|complex|tuple|simplex|(?:positive_)?ordered|cholesky_factor_(?:corr|cov)"
-    r"|(?:(?:complex_)?(?:row_)?|unit_|sum_to_zero_)vector"
-    r"|(?:complex_|corr_|cov_|sum_to_zero_|(?:row|column)_stochastic_)?matrix)\b\s*"
-)
-NAME = re.compile(r"(?<![\w.])[A-Za-z]\w*")
-_TILDE = re.compile(r"\s*~")
-_CALL = re.compile(r"\b([A-Za-z]\w*)\s*\(")
+COMMENT = r"//[^\n]*|/\*.*?\*/"
+_STRING_OR_COMMENT = re.compile(rf'("[^"\n]*")|{COMMENT}', re.DOTALL)
 
 
 class Span(NamedTuple):
@@ -29,136 +14,127 @@ class Span(NamedTuple):
     end: int
 
 
+class Expression(NamedTuple):
+    """`form` is number, string, name, apply, index, range or blank. Operators are applied too."""
+
+    form: str
+    name: str
+    operands: tuple["Expression", ...]
+    span: Span
+
+    def walk(self) -> Iterator["Expression"]:
+        pending = [self]
+        while pending:
+            yield (expression := pending.pop())
+            pending += expression.operands
+
+
 class Declaration(NamedTuple):
-    """`sizes` holds the array's size expressions and then the type's own, as written."""
+    """`sizes` holds the array's sizes and then the type's own. `limits` is its `<...>`, or gap."""
 
     name: str
     type: str
-    sizes: list[str]
+    sizes: tuple[Expression, ...]
     array_rank: int
-    lower: str | None
-    upper: str | None
+    bounds: dict[str, Expression]
+    value: Expression | None
+    limits: Span
+    type_span: Span
+
+    @property
+    def kind(self) -> str:
+        """Its type without constraints."""
+        if self.type in ("int", "real", "row_vector", "tuple") or "complex" in self.type:
+            return self.type
+        return "matrix" if re.search("matrix|cholesky", self.type) else "vector"
+
+    @property
+    def dimensions(self) -> tuple[Expression, ...]:
+        """Its sizes, with both of a square matrix's."""
+        is_square = self.kind == "matrix" and len(self.sizes) == self.array_rank + 1
+        return (*self.sizes, self.sizes[-1]) if is_square else self.sizes
 
 
-class Call(NamedTuple):
-    name: str
+class Statement(NamedTuple):
+    """`name` is an assignment's operator, a loop's variable, or the distribution after `~`.
+
+    The expressions of a `~` are its variate, its arguments as a call, and any two ends of `T[ , ]`.
+    """
+
+    kind: str
     span: Span
-    arguments: list[Span]
+    name: str = ""
+    expressions: tuple[Expression, ...] = ()
+    body: tuple["Statement", ...] = ()
+    declarations: tuple[Declaration, ...] = ()
+
+    def walk(self) -> Iterator["Statement"]:
+        yield self
+        for inner in self.body:
+            yield from inner.walk()
+
+    def own_expressions(self) -> Iterator[Expression]:
+        """Those of this statement, and not of its body."""
+        yield from self.expressions
+        yield from (declared.value for declared in self.declarations if declared.value)
+
+    def mentions(self, form: str) -> set[str]:
+        """The variables ("name") or functions ("apply") anywhere in it."""
+        expressions = (each for inner in self.walk() for each in inner.own_expressions())
+        return {part.name for each in expressions for part in each.walk() if part.form == form}
+
+    def assigned(self) -> set[str]:
+        """The variables that this statement itself sets."""
+        if self.kind != "assign":
+            return {declared.name for declared in self.declarations}
+        return _roots(self.expressions[0])
+
+
+def _roots(place: Expression) -> set[str]:
+    if place.form == "name":
+        return {place.name}
+    parts = place.operands if place.name == "()" else place.operands[:1]
+    return {name for part in parts for name in _roots(part)}
+
+
+class Argument(NamedTuple):
+    name: str
+    kind: str
+    array_rank: int
+
+
+class Function(NamedTuple):
+    name: str
+    returns: Argument
+    arguments: tuple[Argument, ...]
+    body: Statement
 
 
 Edit = tuple[Span, str]
 
 
+@dataclass(frozen=True)
 class Source:
-    def __init__(self, text: str) -> None:
-        self.text = text
-        self.code = _COMMENT_OR_STRING.sub(lambda match: " " * len(match[0]), text)
-        self.closing: dict[int, int] = {}
-        opened = []
-        for bracket in re.finditer(r"[][(){}]", self.code):
-            if bracket[0] in "([{":
-                opened.append(bracket.start())
-            else:
-                self.closing[opened.pop()] = bracket.start()
+    """A program's text, with each block as one statement whose span is its inside."""
+
+    text: str
+    blocks: dict[str, Statement]
+    functions: dict[str, list[Function]]
 
     def __getitem__(self, span: Span) -> str:
-        """The code in a span, on one line."""
-        return " ".join(self.code[span.start : span.end].split())
+        """The code in a span, on one line and without comments."""
+        code = self.text[span.start : span.end]
+        return " ".join(_STRING_OR_COMMENT.sub(lambda found: found[1] or " ", code).split())
 
-    @cached_property
-    def blocks(self) -> dict[str, Span]:
-        """The inside of each block, by name."""
-        blocks, position = {}, 0
-        while match := _BLOCK.match(self.code, position):
-            position = self.closing[match.end() - 1] + 1
-            blocks[" ".join(match[1].split())] = Span(match.end(), position - 1)
-        return blocks
-
-    def top_level(self, span: Span, characters: str) -> Iterator[int]:
-        """Where these characters stand in a span, outside all brackets."""
-        position = span.start
-        while position < span.end:
-            if self.code[position] in characters:
-                yield position
-            position = self.closing.get(position, position) + 1
-
-    def split(self, span: Span, separators: str) -> list[Span]:
-        cuts = [span.start - 1, *self.top_level(span, separators), span.end]
-        pieces = (Span(before + 1, after) for before, after in pairwise(cuts))
-        return [piece for piece in pieces if self[piece]]
-
-    def inside(self, opening: int) -> Span:
-        return Span(opening + 1, self.closing[opening])
-
-    def statements(self, *blocks: str) -> Iterator[Span]:
-        """Every simple statement at any depth, without its semicolon."""
-        for block in filter(self.blocks.__contains__, blocks):
-            position, end = self.blocks[block]
-            while position < end:
-                character = self.code[position]
-                if character in "};" or character.isspace() or self._opens_scope(position):
-                    position += 1
-                elif control := _CONTROL.match(self.code, position):
-                    position = self.closing.get(control.end() - 1, control.end() - 1) + 1
-                elif block == "functions" and (
-                    header := _FUNCTION_HEADER.match(self.code, position)
-                ):
-                    position = header.end()
-                else:
-                    stop = next(self.top_level(Span(position, end), ";"))
-                    yield Span(position, stop)
-                    position = stop
-
-    def _opens_scope(self, position: int) -> bool:
-        """Whether a brace stands here, other than that of an array before `~`."""
-        return self.code[position] == "{" and not _TILDE.match(
-            self.code, self.closing[position] + 1
-        )
-
-    def calls(self, span: Span) -> Iterator[Call]:
-        for match in _CALL.finditer(self.code, *span):
-            inside = self.inside(match.end() - 1)
-            yield Call(match[1], Span(match.start(), inside.end + 1), self.split(inside, ",|"))
-
-    def names(self, span: Span) -> set[str]:
-        """The variables in a span."""
-        return set(NAME.findall(_CALL.sub("(", self[span])))
-
-    def terms(self, span: Span) -> list[Span]:
-        """The terms of a sum, each with its sign."""
-        cuts = [span.start]
-        for sign in self.top_level(span, "+-"):
-            before = self.code[span.start : sign].rstrip()
-            if re.search(r"[\w)\]'.]$", before) and not re.search(r"(?<![\w.])[\d.]+[eE]$", before):
-                cuts.append(sign)
-        return [Span(*ends) for ends in zip(cuts, [*cuts[1:], span.end], strict=True)]
+    def statements(self, block: str) -> tuple[Statement, ...]:
+        return self.blocks[block].body if block in self.blocks else ()
 
     def declarations(self, block: str) -> list[Declaration]:
-        return [found for span in self.statements(block) for found in self._declared(span)]
+        return [declared for each in self.statements(block) for declared in each.declarations]
 
-    def _declared(self, statement: Span) -> Iterator[Declaration]:
-        position, sizes, bounds = statement.start, [], {}
-        if array := re.compile(r"array\s*\[").match(self.code, position):
-            inside = self.inside(array.end() - 1)
-            sizes, position = [self[size] for size in self.split(inside, ",")], inside.end + 1
-        rank = len(sizes)
-        if not (kind := _TYPE.match(self.code, position)):
-            return
-        position = kind.end()
-        if self.code[position] == "<":
-            end = next(self.top_level(Span(position, statement.end), ">"))
-            for bound in self.split(Span(position + 1, end), ","):
-                side, _, value = self[bound].partition("=")
-                bounds[side.strip()] = value.strip()
-            position = statement.end - len(self.code[end + 1 : statement.end].lstrip())
-        if self.code[position] in "[(":
-            if self.code[position] == "[":
-                sizes += [self[size] for size in self.split(self.inside(position), ",")]
-            position = self.closing[position] + 1
-        for variable in self.split(Span(position, statement.end), ","):
-            if name := NAME.match(self[variable]):
-                limits = bounds.get("lower"), bounds.get("upper")
-                yield Declaration(name[0], kind[1], sizes, rank, *limits)
+    def declared(self, declaration: Declaration) -> str:
+        """One variable's declaration, as if it stood alone."""
+        return f"{self[declaration.type_span]} {declaration.name};"
 
     def edited(self, edits: Iterable[Edit]) -> str:
         """The text with these spans replaced. They must not overlap."""
@@ -170,5 +146,5 @@ class Source:
 
     def only(self, *blocks: str) -> str:
         """A program of these blocks alone."""
-        spans = {name: span for name, span in self.blocks.items() if name in blocks}
+        spans = {name: block.span for name, block in self.blocks.items() if name in blocks}
         return "".join(f"{name} {{{self.text[a:b]}}}\n" for name, (a, b) in spans.items())

@@ -3,22 +3,24 @@
 import json
 import os
 from collections.abc import Collection, Mapping
-from functools import cache
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from bayesdiff.core.arrays import Array
 from bayesdiff.core.errors import EngineError, InputError
 from bayesdiff.engines import embedded, engine_of
 from bayesdiff.engines.base import Program, Sampling, stan_json
-from bayesdiff.engines.density import Density
 from bayesdiff.programs import data_check
+from bayesdiff.programs.audit.settlement import Overrules
+from bayesdiff.programs.audit.verdict import Audit
 from bayesdiff.programs.densities import with_constants
-from bayesdiff.programs.prior_audit import PriorAudit
-from bayesdiff.programs.syntax import Source
+from bayesdiff.programs.parser import parse
+from bayesdiff.programs.syntax import Edit
+from bayesdiff.programs.tracing.statements import traced
 
+Chosen = bool | str | Collection[str]
+MAX_PARAMETERS = 5000
 _BLOCKS = ("functions", "data", "transformed data", "parameters", "transformed parameters", "model")
 
 
@@ -37,23 +39,29 @@ def read_data(data: Any) -> str:
 class UserProgram:
     """Generated quantities are left out: they cost time, and no evidence depends on them."""
 
-    def __init__(
-        self, path: Path, data: Any, sampling: Sampling, improper: Any, normalised: Any
-    ) -> None:
+    def __init__(self, path: Path, data: Any, sampling: Sampling) -> None:
         written = Program.from_file(path)
         embedded.check_syntax(path)
-        self.name, self.data, self.sampling = written.name, read_data(data), sampling
-        self.source = Source(Source(written.source).only(*_BLOCKS))
+        self.name, self.sampling = written.name, sampling
+        self.source = parse(parse(written.source).only(*_BLOCKS))
+        self.data = data_check.declared_only(self.source, read_data(data))
         self.parameters = self.source.declarations("parameters")
         if spheres := [p.name for p in self.parameters if p.type == "unit_vector"]:
             raise InputError(
                 f"{spheres[0]} is a unit_vector, whose draws lose the length that Stan samples; "
                 "declare a vector with a std_normal prior, and divide it by its norm."
             )
-        self.program = Program(self.name, with_constants(self.source.text))
         self._check_shapes()
-        self.density = self._checked_density()
-        self.audit, self.improper = self._audit(improper, normalised)
+        self._build(self.source.text)
+        if (size := self.density.size) > MAX_PARAMETERS:
+            raise InputError(
+                f"The program has {size:,} parameters; the limit is {MAX_PARAMETERS:,}."
+            )
+
+    def edit(self, edits: list[Edit]) -> None:
+        """Run an edited program from now on."""
+        if edits:
+            self._build(self.source.edited(edits))
 
     def _check_shapes(self) -> None:
         if check := data_check.shape_check(self.source, self.data):
@@ -63,56 +71,36 @@ class UserProgram:
                 if stated := str(error).partition(data_check.SHAPE_MARK)[2]:
                     raise InputError(f"The data's {stated}") from None
 
-    def _checked_density(self) -> Density:
+    def _build(self, text: str) -> None:
+        self.program = Program(self.name, with_constants(text))
         try:
-            return engine_of(self.sampling).density(self.program, self.data)
+            self.density = engine_of(self.sampling).density(self.program, self.data)
         except EngineError as error:
+            if not (reason := str(error).partition(f"cannot build {self.name}: ")[2]):
+                raise
             if missing := data_check.missing_variables(self.source, self.data):
                 raise InputError(f"The data lack {', '.join(missing)}.") from None
-            reason = str(error).partition(": ")[2]
-            if any(sign in reason for sign in ("variable name=", "must be", "negative")):
-                raise InputError(f"The data do not fit {self.name}.stan: {reason}") from None
-            raise EngineError(
-                f"{error} If the program is beyond the embedded engine, install CmdStan and set "
-                "BRIDGESTAN to BridgeStan's source."
-            ) from None
+            raise InputError(f"The data do not fit {self.name}.stan: {reason}") from None
 
-    def _audit(self, improper: Any, normalised: Any) -> tuple[PriorAudit, tuple[str, ...]]:
-        """The audit of the priors, and the parameters whose prior is improper."""
-        vouched = self._named("normalised", normalised)
-        flat = self._named("improper", False if improper is True else improper)
-        audit = PriorAudit(self.source, vouched | flat)
-        if (bare := audit.without_prior()) and improper is not True:
-            raise InputError(
-                f"{', '.join(bare)} has no prior statement, and without a proper prior a marginal "
-                "likelihood has no scale. Add one; or pass improper=True (--improper) if that is "
-                f"meant, or normalised={bare} (--normalised) if it is written out by hand."
-            )
-        return audit, tuple(sorted({*flat, *bare}))
+    def audit(
+        self, improper: Chosen, normalised: Chosen, bounds: Chosen, rng: np.random.Generator
+    ) -> Audit:
+        names = {parameter.name for parameter in self.parameters}
+        derived = {each.name for each in self.source.declarations("transformed parameters")}
+        if bounds is True:
+            raise InputError("likelihood_bounds needs the names of parameters.")
+        told = Overrules(
+            _named("improper", False if improper is True else improper, names),
+            _named("normalised", normalised, names),
+            _named("likelihood_bounds", bounds, names | derived),
+        )
+        return Audit(traced(self.source, self.data), told, improper is True, rng)
 
-    def _named(self, argument: str, names: bool | str | Collection[str]) -> set[str]:
-        known = {parameter.name for parameter in self.parameters}
-        if isinstance(names, bool):
-            return known if names else set()
-        chosen = {names} if isinstance(names, str) else set(names)
-        if unknown := chosen - known:
-            raise InputError(
-                f"{argument} names {min(unknown)!r}; the parameters are {sorted(known)}."
-            )
-        return chosen
 
-    def log_correction(self, points: Array) -> float:
-        """The audit's correction. Its edited programs are evaluated at these posterior points."""
-
-        @cache
-        def evaluate(text: str) -> Array:
-            program = Program(self.name, with_constants(text))
-            try:
-                density = embedded.density(program, self.data)  # a compile would take a minute
-            except EngineError:
-                density = engine_of(self.sampling).density(program, self.data)
-            if not np.isfinite(values := density(points)).all():
-                raise EngineError(f"An edited copy of {self.name}.stan has no density.")
-            return values
-
-        return self.audit.log_correction(evaluate)
+def _named(argument: str, names: Chosen, known: set[str]) -> frozenset[str]:
+    if isinstance(names, bool):
+        return frozenset(known if names else ())
+    chosen = frozenset([names] if isinstance(names, str) else names)
+    if unknown := chosen - known:
+        raise InputError(f"{argument} names {min(unknown)!r}; the parameters are {sorted(known)}.")
+    return chosen

@@ -1,0 +1,1 @@
+"""Following a program with its data known and its parameters unknown, to what reaches `target`."""
