@@ -52,6 +52,7 @@ PROPER = {
     "hierarchy by hand": ("real a; vector<lower=0>[2] b;", "a ~ normal(1, 0.5); b ~ normal(a, 1); target += -2 * log(Phi(a));"),
     "horseshoe": ("real<lower=0> t; vector<lower=0>[2] s;", "t ~ gamma(9, 9); target += student_t_lpdf(s | 3, 0, t) - rows(s) * log(0.5);"),
     "one constant for two": ("real<lower=0> a; real<lower=0> b;", "a ~ normal(0, 1); b ~ normal(0, 2); target += log(4);"),
+    "tail subtracted too seldom": ("vector<lower=0>[3] s;", "target += normal_lpdf(s | 0, 1) - normal_lccdf(0 | 0, 1);"),
     "rounded constant": ("real<lower=0> a;", "a ~ normal(0, 1); target += 0.693;"),
     "cut mixture": ("real<lower=0> a;", "target += log_mix(0.3, normal_lpdf(a | 0, 1), normal_lpdf(a | 1, 2));"),
     "mixture of vectors": ("vector[2] a;", "target += log_mix(0.3, normal_lpdf(a | 0, 1), normal_lpdf(a | 0, 2));"),
@@ -61,7 +62,7 @@ PROPER = {
     "copies, ordered": ("ordered[2] m;", "target += lprior;", "real m1 = m[1]; real m2 = m[2]; real lprior = normal_lpdf(m1 | 0, 2); lprior += normal_lpdf(m2 | 1, 2);"),
     "constraint that holds": ("real a;", "a ~ normal(0, 1);", "real<lower=0> s = exp(a);"),
     "in a function": ("real<lower=0> a;", "prior_lp(a);", "", "void prior_lp(real v) { v ~ normal(0, 1); }"),
-    "own density, cut": ("real<lower=1> a;", "a ~ own(2);", "", "real own_lpdf(real v, real s) { return -abs(v) / s - log(2 * s); }"),
+    "own density, cut": ("real<lower=1> a;", "a ~ own(2.0);", "", "real own_lpdf(real v, data real s) { return -abs(v) / s - log(2 * s); }"),
     "own density of a vector": ("vector[3] b;", "b ~ own(2);", "", "real own_lpdf(vector v, real s) { return -0.5 * dot_self(v / s) - rows(v) * log(s * sqrt(2 * pi())); }"),
 }  # fmt: skip
 

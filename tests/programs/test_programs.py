@@ -156,6 +156,21 @@ def test_the_quick_way_to_unconstrain_is_stans(declarations):
     assert density.unconstrain_draws(density.constrain(points)) == pytest.approx(points, abs=1e-6)
 
 
+def test_a_run_with_a_chain_at_a_false_peak_is_drawn_again(evidence, monkeypatch):
+    sample, lengths = embedded.sample, []
+
+    def first_astray(program, data, sampling, *rest):
+        table = sample(program, data, sampling, *rest)
+        lengths.append(sampling.draws)
+        if len(lengths) == 1:
+            table["lp__"][0] = 2e243
+        return table
+
+    monkeypatch.setattr(embedded, "sample", first_astray)
+    assert_near(evidence(mean_model("real", "m ~ normal(0, 5);"), draws=3000), NORMAL_MEAN)
+    assert lengths == [3000, 3000]
+
+
 def test_too_few_draws_are_made_up_for(evidence):
     assert_near(evidence(mean_model("real", "m ~ normal(0, 5);"), draws=150), NORMAL_MEAN)
 

@@ -9,7 +9,7 @@ from bayesdiff.core.arrays import Draws
 from bayesdiff.core.errors import EvidenceError, InputError
 from bayesdiff.core.evidence import MarginalLikelihood
 from bayesdiff.engines import ready_density
-from bayesdiff.engines.base import POINTS
+from bayesdiff.engines.base import POINTS, Sampling
 from bayesdiff.engines.density import Density
 from bayesdiff.engines.stan_csv import read_fit
 from bayesdiff.fit.pipeline import Run, Target, judged
@@ -19,6 +19,21 @@ from bayesdiff.programs.syntax import Declaration
 from bayesdiff.programs.user_program import UserProgram
 
 _POINTS_MEASURED = 12
+_FRESH_STARTS = 4
+_ABSURD = 1e12
+"""No log density is so high. Stan's arithmetic has broken down there."""
+
+
+class _RandomlyStarted(Target):
+    """Warm-up can throw a chain to where rounding makes a false peak, as at a shape of 1e250."""
+
+    def draw(self, sampling: Sampling, rng: np.random.Generator, peak: int = 0) -> Draws:
+        for _ in range(_FRESH_STARTS):
+            table = super().draw(sampling, rng, peak)
+            is_sound = (table["lp__"] < _ABSURD).all(axis=1)
+            if is_sound.all() or not is_sound.any():
+                break
+        return table
 
 
 def of_program(
@@ -28,7 +43,7 @@ def of_program(
         return _without_parameters(own.density)
     if fit is None:
         own.edit(list(audit.bounds.narrowings()))
-        run = Target(own.program, own.data, own.density).run(own.sampling, rng)
+        run = _RandomlyStarted(own.program, own.data, own.density).run(own.sampling, rng)
     else:
         run = judged(_given(fit, own.density, own.parameters), own.density, rng)
     # A faulty prior is named even where sampling failed, as it may be the cause.

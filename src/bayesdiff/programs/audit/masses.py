@@ -190,15 +190,21 @@ class _Curve:
             if not moving.isdisjoint(node.operands):
                 moving.add(node)
 
+        # The user's own function may take only data as an argument.
+        calls = (node for node in moving if node.op in scales.trace.source.functions)
+        literal = {each for call in calls for each in call.operands if not each.traits.parameters}
+
         def is_input(node: Node) -> bool:
             is_fixed = node not in moving and (node.shape, node.kind) == ((), "real")
-            return node is element or (is_fixed and math.isfinite(node.value or 0))
+            return node is element or (
+                is_fixed and node not in literal and math.isfinite(node.value or 0)
+            )
 
         inputs, self.compute = scales.trace.calculator.function(total, is_input)
         self._place = inputs.index(element)
         self.given = scales.values([node for node in inputs if node is not element])
-        whole = (each.value for node in moving for each in node.operands if each.op == "#known")
-        self.landmarks = sorted({value for value in whole if isinstance(value, int)})
+        known = (each.value for node in moving for each in node.operands if each.op == "#known")
+        self.landmarks = sorted({value for value in known if isinstance(value, int | float)})
 
     def at(self, point: int) -> LogDensity:
         def log_f(x: Array) -> Array:

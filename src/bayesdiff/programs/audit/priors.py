@@ -69,6 +69,10 @@ class Priors:
             if parameter.declaration.type in MADE_FOR and parameter.value.shape
             for unit in parameter.units(trace.graph)
         }
+        for name, parameter in trace.parameters.items():
+            if parameter.value.shape is None and name not in exempt:
+                fault = "declares a parameter whose elements cannot be followed"
+                raise Refusal(parameter.statement, fault, vouching(name), [name])
         self._add_general(self._add_plain(likelihood.others), likelihood)
         for name, parameter in trace.parameters.items():
             if name not in exempt:
@@ -214,9 +218,6 @@ class Priors:
 
     def _add_flat(self, name: str, parameter: Declared) -> None:
         declared = parameter.declaration
-        if parameter.value.shape is None:
-            fault = "declares a parameter whose elements cannot be followed"
-            raise Refusal(parameter.statement, fault, vouching(name), [name])
         is_simplex = MADE_FOR.get(declared.type) == ("dirichlet",)
         elements = self.trace.graph.elements(parameter.value).ravel()
         for unit in parameter.units(self.trace.graph) if is_simplex else zip(elements):

@@ -53,7 +53,11 @@ class Settlement:
         for match in matches:
             self._require_no_rival(match)
         settled = {each for match in matches for each in (*match.needs, *match.offers)}
-        spare = [offer for offer in offers if offer not in settled]
+        spare = [
+            offer
+            for offer in offers
+            if offer not in settled and not self._pays_part(offer, {*needs} - settled)
+        ]
         due = [n for n in needs if n not in settled and np.abs(n.size).max() > _NOTHING]
         notable = [need for need in due if np.abs(need.size).max() > TOLERANCE]
         for need in notable:
@@ -131,6 +135,17 @@ class Settlement:
             return False
         return bool(not offer.parameters or offer.terms[0].tails() or np.ptp(offer.size) > 0)
 
+    @staticmethod
+    def _pays_part(offer: Offer, needs: set[Need]) -> bool:
+        """Deduct a prior's own tail mass, if its statement subtracts that too few times."""
+        own = [need for need in needs if need.statement == offer.statement]
+        if len(own) != 1 or offer.claim is not Claim.NONE or not offer.terms[0].tails():
+            return False
+        is_part = np.ptp(offer.size) < TOLERANCE and 0 < offer.size[0] < own[0].size.min()
+        if is_part:
+            own[0].size = own[0].size - offer.size
+        return bool(is_part)
+
     def _require_no_rival(self, match: Match) -> None:
         """A constant that suits a prior and the likelihood alike could be either's."""
         statements = {need.statement for need in match.needs}
@@ -205,7 +220,8 @@ class Settlement:
 
     def _matter(self, need: Need, sides: list[str]) -> bool:
         masses = (self._mass(self.bounds.without(block, sides)) for block in need.blocks)
-        return bool(np.abs(need.size + sum(mass.log_value for mass in masses)).max() > TOLERANCE)
+        whole = sum(self._mass(block).log_value for block in need.blocks)
+        return bool(np.abs(sum(mass.log_value for mass in masses) - whole).max() > TOLERANCE)
 
     def _require_explained(self, offer: Offer, due: list[Need]) -> None:
         names, exempt = offer.parameters, self.priors.exempt

@@ -53,7 +53,9 @@ def _never_negative(trace: Trace, roots: list[Node]) -> set[Node]:
     for node in reachable(roots, lambda node: True):
         op, operands = node.detail if node.op == "#each" else node.op, node.operands
         if op in ("#parameter", "#known", "#data"):
-            least = trace.parameters[node.detail[0]].lower.value if op == "#parameter" else node.known()
+            least = (
+                trace.parameters[node.detail[0]].lower.value if op == "#parameter" else node.known()
+            )
             defined.add(node)
             is_sure = least is not None and bool(np.all(least >= 0))
         elif not defined.issuperset(operands):

@@ -75,14 +75,21 @@ class Given:
         compute = partial(self._computed, name, shape, kind)
         if shape:  # it may be large, and is seldom needed
             return Node("#data", (), shape, kind, compute, traits)
-        return self.graph.gathered(compute(), kind, traits)
+        if (value := compute()) is None:
+            return Node("#unknown", (), shape, kind, None, traits)
+        return self.graph.gathered(value, kind, traits)
 
-    def _computed(self, name: str, shape: Shape, kind: str) -> Array:
+    def _computed(self, name: str, shape: Shape, kind: str) -> Array | None:
+        """None if the embedded engine cannot run the block, which a compiled one may."""
         text = with_constants(self.source.only("functions", "data", "transformed data"))
         text += "parameters { real bayesdiff_in; }"
         text += f"generated quantities {{ {type_text(shape, kind)} bayesdiff_out = {name}; }}"
-        row = embedded.density(Program("audit", text), self.data).constrain(np.zeros((1, 1)), 1)[0]
+        try:
+            density = embedded.density(Program("audit", text), self.data)
+        except EngineError:
+            return None
+        row = density.constrain(np.zeros((1, 1)), seed=1)[0]
         if math.isnan(row[0]) or len(row) != 1 + math.prod(shape):
-            raise EngineError(f"The embedded engine cannot compute the transformed data {name}.")
+            return None
         values = row[1:].reshape(shape, order="F")
         return values.astype(int) if kind == "int" else values

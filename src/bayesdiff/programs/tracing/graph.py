@@ -76,7 +76,8 @@ class Node:
     def known(self) -> Any:
         """Its value, or None."""
         if self.op == "#data":
-            self.op, self.value = "#known", self.detail()
+            self.value = self.detail()
+            self.op = "#unknown" if self.value is None else "#known"
         return self.value
 
     @property
