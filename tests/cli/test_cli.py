@@ -100,6 +100,10 @@ def test_marginal_likelihood_and_design(as_json, tmp_path):
     data.write_text(json.dumps({"N": 8, "y": Y.tolist()}))
     found = as_json("marginal-likelihood", case.write(tmp_path), "--data", data)
     assert_agree(found["log_value"], case.log_marginal, found["error"])
+    bounded = CASES["bounded mean"].write(tmp_path)
+    assert as_json("marginal-likelihood", bounded, "--data", data)["corrections"]
+    told = as_json("marginal-likelihood", bounded, "--data", data, "--likelihood-bounds", "m")
+    assert told["corrections"] == []
     planned = as_json("design", "--effect=normal(0.5, 0.1)", "--test=one-sample", "--n=40")
     assert planned == bd.design(effect=bd.Normal(0.5, 0.1), test="one_sample", n=40).to_dict()
 

@@ -203,6 +203,12 @@ def _add_program(command: argparse.ArgumentParser) -> None:
     names: dict[str, Any] = {"nargs": "*", "metavar": "PARAMETER"}
     command.add_argument("--improper", **names, help="a missing or improper prior is meant")
     command.add_argument("--normalised", **names, help="these priors are right as written")
+    command.add_argument(
+        "--likelihood-bounds",
+        nargs="+",
+        metavar="PARAMETER",
+        help="these bounds belong to the likelihood",
+    )
 
 
 def _add_batch(command: argparse.ArgumentParser) -> None:
