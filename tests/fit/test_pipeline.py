@@ -20,11 +20,14 @@ def attempts(monkeypatch):
     return seen
 
 
-def test_our_programs_and_users_are_retried_alike(latte, attempts, tmp_path):
+def test_short_chains_are_retried_and_unknown_curvature_with_smaller_steps(
+    latte, attempts, tmp_path
+):
     result = bd.two_groups(*latte, family="gamma_shape_rate", draws=60, rng=1)
     (tmp_path / "own.stan").write_text("parameters { real m; } model { m ~ std_normal(); }")
     bd.marginal_likelihood(tmp_path / "own.stan", draws=60, rng=1)
-    assert [(s.target_accept, s.draws) for s in attempts] == [(0.85, 60), (0.99, 4000)] * 2
+    tried = [(s.target_accept, s.draws) for s in attempts]
+    assert tried == [(0.85, 60), (0.85, 4000), (0.85, 60), (0.99, 4000)]
     assert len(result.draws("mean_diff")) == 240
     assert "effective sample size" in result.problems[-1]
     assert "PROBLEM: Sampling H1 failed" in str(result)

@@ -214,3 +214,9 @@ def test_the_reference_programs(shared, evidence):
         if truth is None or abs(found.log_value - truth) > SIGMAS * found.error + 0.01:
             faults[case["name"]] = str(found)
     assert not faults
+
+
+def test_a_power_prior_is_pointed_out(evidence):
+    model = "m ~ std_normal(); target += 0.5 * normal_lpdf(y[1] | m, 1); y[2:] ~ normal(m, 1);"
+    (problem,) = evidence(f"parameters {{ real m; }} model {{ {model} }}").problems
+    assert "power prior" in problem

@@ -1,7 +1,7 @@
 """Which terms of the target are likelihood, and what the likelihood says about the rest."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 from enum import Enum, auto
 
@@ -43,12 +43,20 @@ def _is_of_literal(term: Term) -> bool:
     return bool(is_continuous and is_literal and not term.origin.control)
 
 
+def _tempered(terms: list[Term]) -> list[str]:
+    weights = defaultdict(set)
+    for term in terms:
+        weights[term.statement].add(None if term.weight.shape else term.weight.value)
+    return [text for text, own in weights.items() if len(own) == 1 and 0 < (own.pop() or 0) < 1]
+
+
 class Likelihood:
     """Sorts out the densities of data, and the terms by hand that join data to parameters.
 
     Attributes:
         others: The terms that are neither.
         presumed: The statements that were counted as likelihood for the data that they read.
+        tempered: The statements whose densities of data all have one weight between 0 and 1.
         observed: The data that are observations.
         edges: The parameters that decide which observations are possible.
     """
@@ -90,6 +98,7 @@ class Likelihood:
         self.others = [term for term, names in readings if not names]
         by_hand = [term for term, names in readings if names]
         self.presumed = [t.statement for t in [*by_hand, *filter(_is_of_literal, self.terms)]]
+        self.tempered = _tempered(self.terms)
         self.presumed_parameters = {name: t.statement for t in by_hand for name in t.parameters}
         self.observed = self.observed.union(*{names for _, names in readings})
         self.terms += by_hand

@@ -78,6 +78,11 @@ class Settlement:
             f"`{statement}` is no plain density of data, but was taken as likelihood, as written."
             for statement in dict.fromkeys([*self.likelihood.presumed, *presumed])
         ]
+        self.cautions += [
+            f"`{statement}` was taken as weighted likelihood. If it is a power prior, subtract the "
+            "log marginal likelihood of this program without its other data."
+            for statement in self.likelihood.tempered
+        ]
 
     def _mass(self, block: Block) -> Mass:
         prior = block[0]
