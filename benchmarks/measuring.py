@@ -6,6 +6,8 @@ from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
 ROOT = Path(__file__).parents[1]
+Timed = tuple[str, float, str, float]
+"""The work and our time for it; the peer and its time."""
 
 
 def seconds(work: Callable[[], object], repeats: int = 5, *, warm: bool = True) -> float:

@@ -1,5 +1,6 @@
-"""bayesdiff against PyMC, nutpie, pingouin and R's BayesFactor, on the same work."""
+"""bayesdiff against its peers, on the same work."""
 
+import compileall
 import shutil
 import subprocess
 import sys
@@ -13,7 +14,8 @@ import nutpie
 import pandas as pd
 import pingouin
 import pymc_runs
-from measuring import ROOT, duration, print_table, seconds
+import speed_bulk
+from measuring import ROOT, Timed, duration, print_table, seconds
 from scipy import stats
 
 import bayesdiff as bd
@@ -24,7 +26,6 @@ from bayesdiff.models.best import Best
 
 GRIP, LATTE = (pd.read_csv(ROOT / "examples" / f"{name}.csv") for name in ("grip", "latte"))
 LATTE_MODELS = [{}, {"expected_diff": 50}, {"lower": 0}, {"family": "gamma_shape_rate"}]
-Row = tuple[str, float, str, float]
 
 
 def grip(engine: str) -> str:
@@ -41,7 +42,7 @@ def fastest(times: dict[str, float]) -> tuple[str, float]:
     return f"PyMC ({sampler} sampler)", times[sampler]
 
 
-def examples() -> Iterator[Row]:
+def examples() -> Iterator[Timed]:
     for name, ours in (("Grip", grip), ("Latte", latte)):
         theirs = getattr(pymc_runs, name.lower())
         peer = fastest(
@@ -51,10 +52,11 @@ def examples() -> Iterator[Row]:
             yield f"{name}, warm, {engine}", seconds(partial(ours, engine)), *peer
 
 
-def whole_process() -> Iterator[Row]:
+def whole_process() -> Iterator[Timed]:
     def run(*command: object) -> None:
         subprocess.run(list(map(str, command)), check=True, capture_output=True)
 
+    compileall.compile_dir(Path(bd.__file__).parent, quiet=1)  # as an install does
     script = Path(pymc_runs.__file__)
     peer = fastest(
         {s: seconds(partial(run, sys.executable, script, s), 3) for s in pymc_runs.SAMPLERS}
@@ -66,7 +68,7 @@ def whole_process() -> Iterator[Row]:
     yield "Grip, a whole process", seconds(command, 9), *peer
 
 
-def effective_draws() -> Iterator[Row]:
+def effective_draws() -> Iterator[Timed]:
     compiled = nutpie.compile_pymc_model(pymc_runs.pymc_twins.best(LATTE.test, LATTE.control))
     sampling = settle(engine="embedded")
 
@@ -98,7 +100,7 @@ def effective_draws() -> Iterator[Row]:
     )
 
 
-def in_bulk() -> Iterator[Row]:
+def in_bulk() -> Iterator[Timed]:
     rng = np.random.default_rng(1)
     t, n = rng.normal(0, 3, 100_000), rng.integers(5, 1000, 100_000)
     some = list(zip(t[:1000].tolist(), n[:1000].tolist(), strict=True))
@@ -120,7 +122,7 @@ def in_bulk() -> Iterator[Row]:
             yield f"The same, {side}", ours, "BayesFactor", float(done.stdout)
 
 
-def planning() -> Iterator[Row]:
+def planning() -> Iterator[Timed]:
     def hundred_studies() -> None:
         for study in np.random.default_rng(1).normal(0.5, 1, (100, 200)):
             n = np.arange(10, 201)
@@ -133,7 +135,7 @@ def planning() -> Iterator[Row]:
     yield name, ours, "pingouin, 100 studies under H1", seconds(hundred_studies)
 
 
-def many_rows() -> Iterator[Row]:
+def many_rows() -> Iterator[Timed]:
     x, y = stats.t(4).rvs((2, 50_000), np.random.default_rng(1))
     ours = seconds(lambda: bd.two_groups(x, y, family="student_t", engine="embedded"))
     model = pymc_runs.pymc_twins.best(x, y)
@@ -144,7 +146,9 @@ def many_rows() -> Iterator[Row]:
 
 
 def main() -> None:
-    sections = examples, whole_process, effective_draws, in_bulk, planning, many_rows
+    sections = [examples, whole_process, effective_draws]
+    sections += [speed_bulk.against_nuts, speed_bulk.from_rows, speed_bulk.from_totals]
+    sections += [in_bulk, planning, many_rows]
     rows = (
         (work, duration(ours), peer, duration(theirs), f"{float(f'{theirs / ours:.3g}'):,g}x")
         for section in sections

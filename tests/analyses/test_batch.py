@@ -166,7 +166,7 @@ def test_adjusted_probabilities_against_quadpack(log_bf):
     def area(f):
         return integrate.quad(lambda p: f(p) * np.prod(p * factors + 1 - p), 0, 1, epsabs=0)[0]
 
-    found, share = adjusted_probabilities(np.array(log_bf))
+    found, share = adjusted_probabilities(np.array(log_bf), np.ones(len(log_bf)))
     first = area(lambda p: p * factors[0] / (p * factors[0] + 1 - p))
     assert (found[0], share) == pytest.approx(
         np.array([first, area(lambda p: p)]) / area(lambda p: 1)

@@ -10,6 +10,8 @@ from scipy import stats
 from support import assert_agree
 
 import bayesdiff as bd
+from bayesdiff.analyses.batch import overlap
+from bayesdiff.analyses.batch.layout import Comparison
 from bayesdiff.numerics import best_arm, shrinkage
 
 ARMS = {"by": "arm", "control": "A", "rng": 1}
@@ -129,6 +131,71 @@ def test_a_batch_finds_what_is_there():
     assert none.called <= 1
 
 
+def rates(*metrics):
+    """Each is its arms' one size, then the successes in A and in B."""
+    return pd.DataFrame(
+        {"metric": index, "arm": arm, "n": n, "successes": successes}
+        for index, (n, *pair) in enumerate(metrics)
+        for arm, successes in zip("AB", pair, strict=True)
+    )
+
+
+@pytest.mark.parametrize("fallen", [900, 700, 300])
+def test_a_fall_is_never_taken_for_the_rise_that_is_tested(fallen):
+    totals = rates((10_000, 1000, fallen), (10_000, 1000, 1200))
+    row = bd.batch_from_stats(totals, alternative="greater", **ARMS).iloc[0]
+    assert row.adjusted_probability <= row.probability < 0.5
+
+
+def test_rows_too_small_to_see_an_effect_do_not_hide_it():
+    large, small = [(10**6, 300_000, 302_600)] * 10, [(100, 30, 28 + i % 5) for i in range(30)]
+    assert bd.batch_from_stats(rates(*large, *small), **ARMS).adjusted_probability[0] > 0.99
+
+
+@pytest.mark.parametrize("options", [{}, {"prior": bd.Normal(0, 0.02)}])
+def test_copies_of_a_metric_do_not_vouch_for_each_other(options):
+    paid = np.r_[np.arange(5000) < 500, np.arange(5000) < 570]
+    users = pd.DataFrame(dict.fromkeys("pqrstuvw", paid) | {"arm": np.repeat([*"AB"], 5000)})
+    rows = bd.batch(users, metrics=[*"pqrstuvw"], **ARMS, **options)
+    assert rows.adjusted_probability.tolist() == pytest.approx(rows.probability.tolist(), abs=1e-4)
+
+
+def test_overlaps_are_sums_of_squared_correlations():
+    rng, arms = np.random.default_rng(1), np.arange(8000) % 2
+    values = rng.normal(size=(8000, 30)) + 5 * arms[:, None]
+    values[:, :3] += rng.normal(size=(8000, 1))
+    frame = pd.DataFrame(values).rename(columns=str)
+    found = overlap.of_metrics(frame, list(frame), arms, np.ones(8000))
+    assert found == pytest.approx([1.5] * 3 + [1] * 27, abs=4 * 2 * 0.75 / 5000**0.5)
+    n, pairs = np.array([50, 200, 100, 400]), np.array([(1, 0), (2, 0), (3, 0), (2, 1)])
+    comparisons = [Comparison("m", (), x, y, (0, x, y)) for x, y in pairs]
+    means = rng.normal(0, n[:, None] ** -0.5, (4, 100_000))
+    simulated = (np.corrcoef(means[pairs[:, 0]] - means[pairs[:, 1]]) ** 2).sum(axis=1)
+    assert overlap.of_arms(comparisons, *n[pairs].T) == pytest.approx(simulated, abs=0.02)
+
+
+def test_paired_arms_are_not_ranked():
+    frame = {"arm": [*"ABC"] * 8, "who": np.arange(24) // 3, "v": np.sin(np.arange(24))}
+    rows = bd.batch(frame, metrics="v", test="paired", id="who", **ARMS)
+    assert (rows.prob_best.isna().all(), rows.prob_win.notna().all()) == (True, True)
+
+
+def test_totals_of_a_skewed_metric_get_the_prior_of_its_rows():
+    rng = np.random.default_rng(1)
+    x, y = rng.lognormal(3, 1, (2, 100_000)) * (rng.random((2, 100_000)) < 0.02)
+    quick = {"sampler": "importance", "rng": 1}
+    rows = bd.two_groups(x, y, family="normal", **quick).bayes_factor
+    summaries = np.mean([x, y], axis=1), np.std([x, y], axis=1, ddof=1), (100_000, 100_000)
+    totals = bd.two_groups_from_stats(*summaries, **quick).bayes_factor
+    assert_agree(totals.log_bf10, rows.log_bf10, totals.error, rows.error)
+
+
+def test_an_arm_too_small_for_a_rare_event_is_a_problem():
+    totals = rates((10**6, 10, 0), (10**6, 10, 0)).assign(n=[10**6, 10**4, 10**6, 10**6])
+    rows = bd.batch_from_stats(totals, **ARMS)
+    assert rows.problems.str.contains("too small for so rare").tolist() == [True, False]
+
+
 def test_shrinking_brings_estimates_nearer_the_truth():
     rng = np.random.default_rng(5)
     errors, truth = (
@@ -137,7 +204,8 @@ def test_shrinking_brings_estimates_nearer_the_truth():
     )
     estimates = rng.normal(truth, errors)
     prior = np.diff(bd.AnySize(0.01, 2).size_cdf(shrinkage.EDGES), prepend=0, append=1)
-    _, kept = shrinkage.learn(shrinkage.Rows(estimates / errors, errors, np.tile(prior, (400, 1))))
+    rows = shrinkage.Rows(estimates / errors, errors, np.tile(prior, (400, 1)), np.ones(400))
+    _, kept = shrinkage.learn(rows)
     assert np.std(kept * estimates - truth) < 0.8 * np.std(estimates - truth)
 
 

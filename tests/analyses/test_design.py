@@ -92,11 +92,21 @@ def test_a_plan_for_rates_is_what_proportions_then_does(lift):
     assert_share(for_h0, final <= 1 / 2, plan.error)
 
 
-def test_a_plan_for_means_is_what_two_groups_then_does():
-    plan, rng = bd.design(baseline=20, sd=8, lift=0.1, n=300), np.random.default_rng(4)
-    means = rng.normal([22, 20], 8 / 300**0.5, (300, 2)).ravel()
-    frame = {"metric": np.arange(600) // 2, "arm": [*"xy"] * 300, "n": 300, "mean": means}
-    frame["sd"] = 8 * np.sqrt(rng.chisquare(299, 600) / 299)
+def test_a_plan_for_few_events_is_what_proportions_then_does():
+    plan = bd.design(baseline=0.01, lift=5, ratio=10, n=250)
+    n = np.tile([plan.n_x, plan.n], 500)
+    frame = {"metric": np.arange(1000) // 2, "arm": [*"xy"] * 500, "n": n}
+    frame["successes"] = np.random.default_rng(1).binomial(n, [0.06, 0.01] * 500)
+    assert_share(plan.h1.compelling, bd.batch_from_stats(frame, by="arm", control="y").bf10 >= 10)
+
+
+@pytest.mark.parametrize(("lift", "n", "ratio"), [(0.1, 300, 1), (0.5, 14, 5)])
+def test_a_plan_for_means_is_what_two_groups_then_does(lift, n, ratio):
+    plan, rng = bd.design(baseline=20, sd=8, lift=lift, n=n, ratio=ratio), np.random.default_rng(4)
+    sizes = np.tile([plan.n_x, n], 300)
+    means = rng.normal([20 * (1 + lift), 20] * 300, 8 / sizes**0.5)
+    frame = {"metric": np.arange(600) // 2, "arm": [*"xy"] * 300, "n": sizes, "mean": means}
+    frame["sd"] = 8 * np.sqrt(rng.chisquare(sizes - 1) / (sizes - 1))
     rows = bd.batch_from_stats(frame, by="arm", control="y", workers=1)
     assert_share(plan.h1.compelling, rows["bf10"] >= 10)
 

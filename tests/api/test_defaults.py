@@ -275,9 +275,12 @@ def test_a_refuted_informed_prior_is_not_called_evidence_against_a_difference():
 def test_clear_equivalence_of_rates_against_their_beta_posteriors(hits, trials):
     edge, prior = 0.005, bd.Normal(0, 0.01)
     factor = bd.proportions(hits, trials, null=(-edge, edge), prior=prior, rng=1).bayes_factor
-    effects, rates = np.arange(-0.01999, 0.02, 2e-5), np.linspace(0.045, 0.055, 1001)[:, None]
+    # Two Gauss points in each step, as the curve falls steeply at the null's edges.
+    effects = np.add.outer(np.arange(-0.01999, 0.02, 2e-5), np.array([-1e-5, 1e-5]) / 3**0.5)
+    effects, rates = effects.ravel(), np.linspace(0.045, 0.055, 1001)[:, None]
     terms = stats.binom.logpmf(hits[0], trials[0], rates + effects)
     curve = np.logaddexp.reduce(terms + stats.binom.logpmf(hits[1], trials[1], rates))
+    curve -= np.log1p(-np.abs(effects))  # y's rate is uniform on the range that keeps x's legal
     terms, inside = curve + prior.log_pdf(effects), np.abs(effects) < edge
     share = 2 * stats.norm.cdf(0.5) - 1
     odds = np.logaddexp.reduce(terms[~inside]) - np.logaddexp.reduce(terms[inside])

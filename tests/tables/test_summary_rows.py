@@ -81,7 +81,7 @@ def test_a_summary_is_found_whatever_it_is_called(saved, statistic, on_top, labe
     path, row = (saved(summary + rows), 2) if on_top else (saved(rows + summary), n + 2)
     with pytest.raises(bd.InputError, match=rf"Row {row}, .*--skip-rows {row}-{row}\)"):
         bd.read_table(path)
-    assert bd.read_table(path, skip_rows=[row])[0].values.tolist() == list(values[:, 0])
+    assert bd.read_table(path, skip_rows=[row]).x.tolist() == list(values[:, 0])
     assert len(bd.read_table(path, keep_all_rows=True)) == n + 1
 
 

@@ -105,6 +105,13 @@ class Sample:
     def sd(self) -> float:
         return math.sqrt(self.moments.ss / (self.n - 1))
 
+    @property
+    def mean_size(self) -> float:
+        """The mean absolute value. Summarised values are taken to share a clear mean's sign."""
+        if not self.observed and abs(self.mean) > 5 * self.sd / math.sqrt(self.n):
+            return abs(self.mean)
+        return float(np.average(np.abs(self.values), weights=self.counts))
+
     @cached_property
     def distinct(self) -> Points:
         """The sorted distinct values with their counts."""

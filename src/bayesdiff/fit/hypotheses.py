@@ -89,9 +89,7 @@ def run_hypotheses(model: Model, sampling: Sampling, seed: int, *, estimates: bo
                 return run_hypotheses(model, nuts, seed, estimates=estimates)
             run = run or target.run(sampling, rng)
             # A null among H1's draws was checked with them.
-            is_covered = (
-                part.region is None and 0.01 < (runs[0].draws[model.effect] > 0).mean() < 0.99
-            )
+            is_covered = part.region is None and _straddles_zero(model, runs[0])
             if not is_covered and _is_too_coarse(model, part, target, run):
                 return run_hypotheses(model.refined(), sampling, seed, estimates=estimates)
             runs.append(replace(run, marginal=run.marginal and model.own(run.marginal)))
@@ -115,6 +113,10 @@ def with_draws(
         return run
     target, rng = target_of(model, part, sampling, reported=False), np.random.default_rng(seed)
     return (not chains and target.weigh(sampling, rng, draws=True)) or target.run(sampling, rng)
+
+
+def _straddles_zero(model: Model, run: Run) -> bool:
+    return 0.01 < (model.reported(run.draws)[model.effect] > 0).mean() < 0.99
 
 
 def _is_too_coarse(model: Model, part: Part, target: Target, run: Run) -> bool:

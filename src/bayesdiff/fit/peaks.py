@@ -7,6 +7,8 @@ from bayesdiff.core.arrays import Draws, Indices
 from bayesdiff.engines.base import POINTS
 from bayesdiff.numerics.laplace import Mode, nearest_mode
 
+_FOREIGN = 0.25  # the worth of a draw from a chain that was tuned at another peak
+
 
 def by_peak(modes: list[Mode], tables: list[Draws]) -> tuple[Indices, dict[int, Draws]]:
     """The peak that owns each peak's region, and for each owner the chains that stayed longest.
@@ -23,7 +25,7 @@ def by_peak(modes: list[Mode], tables: list[Draws]) -> tuple[Indices, dict[int, 
         inside = owner[nearest] == peaks[:, None, None]
         if (sizes := inside.sum(axis=(1, 2))).min() >= chains * length / 4:
             return owner, {
-                p: _visits(pooled, i, chains) for p, i in zip(peaks, inside, strict=True)
+                p: _visits(pooled, i, chains, p) for p, i in zip(peaks, inside, strict=True)
             }
         weakest = peaks[sizes.argmin()]
         hosts = inside[:, weakest * chains : (weakest + 1) * chains].sum(axis=(1, 2))
@@ -31,10 +33,11 @@ def by_peak(modes: list[Mode], tables: list[Draws]) -> tuple[Indices, dict[int, 
     return owner, {peaks[0]: tables[peaks[0]]}
 
 
-def _visits(pooled: Draws, inside: np.ndarray, chains: int) -> Draws:
+def _visits(pooled: Draws, inside: np.ndarray, chains: int, peak: int) -> Draws:
     """Cut to one length. Too short a one fails the checks, and is at least long enough for them."""
-    longest = np.argsort(-inside.sum(axis=1), kind="stable")[:chains]
-    length = max(inside[longest[-1]].sum(), 8)
+    worth = inside.sum(axis=1) * np.where(np.arange(len(inside)) // chains == peak, 1, _FOREIGN)
+    longest = np.argsort(-worth, kind="stable")[:chains]
+    length = max(inside[longest].sum(axis=1).min(), 8)
     steps = np.argsort(~inside[longest], axis=1, kind="stable")[:, :length]
     return {name: values[longest[:, None], steps] for name, values in pooled.items()}
 

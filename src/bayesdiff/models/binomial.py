@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from scipy import special
 
-from bayesdiff.core.arrays import Array
+from bayesdiff.core.arrays import Array, Draws
 from bayesdiff.core.errors import EvidenceError, InputError
 from bayesdiff.core.evidence import BayesFactor, MarginalLikelihood
 from bayesdiff.core.hypotheses import EVERYWHERE, Region
@@ -21,6 +21,7 @@ from bayesdiff.numerics.marginal import Marginal
 from bayesdiff.numerics.rates import ERROR, Panels, Rates, of_rate
 
 _UNIFORM = Beta(1, 1)
+_UNEQUAL = 3  # with no events in either, the smaller group then wins three times in four
 
 
 class _Triangle:
@@ -67,6 +68,18 @@ class Binomial(TwoGroupModel):
     @property
     def words(self) -> Words:
         return self._words("binomial likelihood", self.priors)
+
+    def problems(self, quantities: Draws) -> list[str]:
+        small, large = sorted(self.samples, key=lambda sample: sample.n)
+        expected = small.n * min(self.pooled_mean, 1 - self.pooled_mean)
+        if self.chosen or expected >= 1 or large.n < _UNEQUAL * small.n:
+            return super().problems(quantities)
+        return [
+            *super().problems(quantities),
+            f"{self.name_of(small)} is too small for so rare an outcome: at the pooled rate it "
+            f"would have {expected:.2g}. Its uniform prior pulls it further than the other group, "
+            "and may decide which is higher. Give priors={'mu': Beta(a, b)} for what is plausible.",
+        ]
 
     def guesses(self, part: Part) -> list[dict[str, float]]:
         x, y = ((sample.mean * sample.n + 1) / (sample.n + 2) for sample in self.samples)

@@ -86,7 +86,7 @@ class TwoGroupModel(Model):
     def any_size(self) -> AnySize:
         x, y = samples = self.typical_samples()
         sd = pooled_sd(samples)
-        size = float(sum(np.abs(s.values) @ s.weights for s in samples) / (x.n + y.n))
+        size = sum(s.mean_size * s.n for s in samples) / (x.n + y.n)
         return AnySize.for_data(sd, size, x.mean - y.mean)
 
     @property

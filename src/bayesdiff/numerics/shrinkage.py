@@ -4,7 +4,7 @@ As in adaptive shrinkage (Stephens 2017), an effect is 0 or comes from a mixture
 departs from that twice. The learnt parts are bumps at plus and minus each size, as normals around 0
 would take the nulls for the middle of the effects. And a row's prior is learnt from the other rows
 alone, and two imaginary ones: a null, and one with the row's own default prior. So a lone row keeps
-that prior, at even odds, and each further row moves it a little.
+that prior, at even odds, and each further row moves it a little. Correlated rows count as fewer.
 """
 
 from typing import NamedTuple
@@ -18,16 +18,20 @@ SIZES = 2 ** np.arange(-22, 9.1, 0.5)
 """In SDs of the data: a scale that all metrics share."""
 EDGES = np.sqrt(SIZES[1:] * SIZES[:-1])
 _BUMP_WIDTH = 0.25  # of its size; neighbours then overlap
-_LEAST_LEARNT = 1.8  # in typical standard errors; smaller effects cannot be told from none
+_LEAST_LEARNT = 1.8  # in its standard errors; a row cannot tell smaller effects from none
 _LARGEST_Z, _MOST_ROUNDS = 40, 1000
 
 
 class Rows(NamedTuple):
-    """Estimates over their errors; those errors in SDs; and priors, as normals of each size."""
+    """Estimates over their errors; those errors in SDs; and priors, as normals of each size.
+
+    `worth` is the share of an independent row that each is.
+    """
 
     z: Array
     errors: Array
     priors: Array
+    worth: Array
 
     @property
     def kept(self) -> Array:
@@ -63,7 +67,10 @@ def _bumps(rows: Rows, sizes: Array, side: int) -> tuple[Array, Array]:
     variances = 1 + (_BUMP_WIDTH * centres) ** 2
     signs = np.array([side] if side else [1, -1])[:, None, None]
     logs = (z * z - (z - signs * centres) ** 2 / variances - np.log(variances)) / 2
-    means = (special.softmax(logs, axis=0) * (z + (signs * centres - z) / variances)).sum(axis=0)
+    means = z + (signs * centres - z) / variances
+    if side:  # or a bump's tail would explain a large effect on the other side
+        logs += special.log_ndtr(side * means * np.sqrt(variances) / (_BUMP_WIDTH * centres))
+    means = (special.softmax(logs, axis=0) * means).sum(axis=0)
     return special.logsumexp(logs, axis=0) - np.log(len(signs)), means / z
 
 
@@ -73,22 +80,27 @@ def learn(rows: Rows, side: int = 0, log_bf10: Array | None = None) -> tuple[Arr
         logs = rows.log_ratios(side) + np.log(rows.priors)
     if log_bf10 is not None:
         logs += (log_bf10.clip(max=_LARGEST_Z**2 / 2) - special.logsumexp(logs, axis=1))[:, None]
-    least = min(_LEAST_LEARNT * np.median(rows.errors), SIZES[-1])
-    most = max(np.abs(rows.z * rows.errors).max(), least) * 2
-    is_learnt = (least <= SIZES) & (most >= SIZES)
+    least = np.minimum(_LEAST_LEARNT * rows.errors, SIZES[-1])
+    most = max(np.abs(rows.z * rows.errors).max(), least.max()) * 2
+    is_learnt, can_tell = (least.min() <= SIZES) & (most >= SIZES), least[:, None] <= SIZES
     log_bumps, kept = _bumps(rows, SIZES[is_learnt], side)
     peak = np.maximum(np.maximum(logs.max(axis=1), log_bumps.max(axis=1)), 0)[:, None]
     by_default, bumps, at_null = np.exp(logs - peak), np.exp(log_bumps - peak), np.exp(-peak[:, 0])
+    default, seen = by_default.sum(axis=1), (by_default * can_tell).sum(axis=1)
     # An effect from the default prior counts toward the sizes that suit it, if it is not too small.
-    taught = by_default[:, least <= SIZES].sum(axis=1)[:, None] * special.softmax(log_bumps, axis=1)
-    default = by_default.sum(axis=1)
+    can_tell = can_tell[:, is_learnt]
+    taught = seen[:, None] * special.softmax(np.where(can_tell, log_bumps, -np.inf), axis=1)
     shares = taught / np.maximum(at_null + default, 1e-300)[:, None]
     for _ in range(_MOST_ROUNDS):
-        others = shares.sum(axis=0) - shares
-        terms, null = others * bumps, (len(shares) - others.sum(axis=1)) * at_null
+        others = (rows.worth @ shares - shares).clip(0)
+        nulls = (rows.worth.sum() - others.sum(axis=1)).clip(1)
+        terms, null = others * bumps, nulls * at_null
         total = np.maximum(terms.sum(axis=1) + default + null, 1e-300)
-        shares, before = (terms + taught) / total[:, None], shares
-        if np.abs(shares - before).max() < 1e-6:
+        shares, before = (terms * can_tell + taught) / total[:, None], shares
+        # Between no effect and one too small for it to see, a row goes with the others.
+        unseen = others * ~can_tell
+        shares += unseen * ((1 - shares.sum(axis=1)) / (unseen.sum(axis=1) + nulls))[:, None]
+        if np.abs(shares - before).max() < 1e-5:
             break
     whole = (terms * kept).sum(axis=1) + (by_default * rows.kept).sum(axis=1)
     return 1 - null / total, (whole / total).clip(0, 1)

@@ -116,7 +116,7 @@ class Comparer:
             lift = _rough_lift(effect, model) if lift is None else lift
             row |= zip(("lift", "lift_low", "lift_high"), interval_of(lift, self.ci), strict=True)
         spread = sd if math.isfinite(sd) else (high - low) / 4
-        if self.many_arms:
+        if self.many_arms and not model.pairs:  # paired arms are not independent, as ranking needs
             own = [find(name) for name in ("mu_x", "mu_y")] if _LIFT in model.quantities else []
             row["arms"] = _arms(own, median, spread, model)
         if factor:
@@ -156,7 +156,7 @@ def _arms(means: list[Any], centre: float, spread: float, model: Model) -> Array
     if means:
         quantiles = np.array([_quantiles(each, special.ndtr(best_arm.SCORES)) for each in means])
         return quantiles - np.median(quantiles[1])
-    variances = np.array([(s.sd or 1e-150) ** 2 / s.n for s in model.samples] * 2)[:2]
+    variances = np.array([(s.sd or 1e-150) ** 2 / s.n for s in model.samples])
     return np.outer(spread * np.sqrt(variances / variances.sum()), best_arm.SCORES) + np.array(
         [[centre], [0]]
     )

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from bayesdiff.analyses.batch import overlap
 from bayesdiff.analyses.batch.layout import NO_ARM, Comparison, Layout
 from bayesdiff.core.errors import InputError
 from bayesdiff.tables import columns
@@ -51,16 +52,22 @@ class Experiment(Layout):
     def assigned(self, metric: Any) -> np.ndarray:
         return self._assigned
 
+    def overlaps(self) -> dict[Any, float]:
+        arms = self.labels.cat.codes.to_numpy()
+        found = overlap.of_metrics(self.frame, self.metrics, arms, self._counts)
+        return dict(zip(self.metrics, found, strict=True))
+
+    @cached_property
+    def _counts(self) -> np.ndarray:
+        if (name := self.beside.get("counts")) is None:
+            return np.ones(len(self.frame))
+        return columns.numbers(self.frame, name, may_be_coded=False).fillna(0).to_numpy().clip(0)
+
     @cached_property
     def _assigned(self) -> np.ndarray:
-        name = self.beside.get("counts")
-        counts = None if name is None else columns.numbers(self.frame, name, may_be_coded=False)
-
         def size(segment: int, arm: int) -> float:
             rows = self.rows(segment, arm)
-            if self.ids is not None:
-                return self.ids.iloc[rows].nunique()
-            return len(rows) if counts is None else counts.iloc[rows].sum()
+            return self._counts[rows].sum() if self.ids is None else self.ids.iloc[rows].nunique()
 
         arms = range(len(self.arms))
         return np.array([[size(s, arm) for arm in arms] for s in range(len(self.segments))])

@@ -80,6 +80,10 @@ class Layout(ABC):
     def assigned(self, metric: Any) -> np.ndarray:
         """How many units each segment has in each arm, whether or not their values are known."""
 
+    def overlaps(self) -> dict[Any, float]:
+        """For each metric, how many say the same, itself included. Totals cannot show that."""
+        return dict.fromkeys(self.metrics, 1.0)
+
     def number_of(self, arm: Any) -> int:
         return self.labels.cat.categories.get_loc(columns.find_label(self.frame, self.labels, arm))
 

@@ -80,8 +80,7 @@ def batch(
     Returns:
         A DataFrame with a row for each comparison. `estimate` is the mean of arm − control.
         `probability` is that of H1 from even odds. `adjusted_probability` and `shrunken_estimate`
-        learn the sizes of true effects from the batch, and
-        their share: `attrs["share_of_effects"]`.
+        learn the sizes of effects from the batch, and their share: `attrs["share_of_effects"]`.
 
     Examples:
         >>> table = {"arm": ["A", "B"] * 4, "kg": [4.2, 5.1, 5.0, 6.3, 4.4, 4.8, 5.6, 7.0]}
@@ -229,7 +228,7 @@ def _run(
     options = comparer.options
     is_default = not any(np.ndim(options.get(name, 0)) or options.get(name) for name in _OWN_PRIOR)
     learnt_for = options.get("alternative", "two-sided") if is_default else None
-    tidy = table.tidy(layout.segment_names, comparisons, rows, comparer.ci, direction, learnt_for)
+    tidy = table.tidy(layout, comparisons, rows, comparer.ci, direction, learnt_for)
     tidy.attrs = about | tidy.attrs
     return tidy
 

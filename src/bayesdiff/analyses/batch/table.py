@@ -2,14 +2,16 @@
 
 from collections import defaultdict
 from collections.abc import Callable
+from itertools import compress
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy import special
 
+from bayesdiff.analyses.batch import overlap
 from bayesdiff.analyses.batch.comparing import Row
-from bayesdiff.analyses.batch.layout import Comparison
+from bayesdiff.analyses.batch.layout import Comparison, Layout
 from bayesdiff.core.arrays import Array
 from bayesdiff.core.intervals import Interval
 from bayesdiff.numerics import shrinkage
@@ -28,7 +30,7 @@ _SIDES = {"two-sided": 0, "greater": 1, "less": -1}
 
 
 def tidy(
-    segments: list[str],
+    layout: Layout,
     comparisons: list[Comparison],
     rows: list[Row],
     ci: Interval,
@@ -50,31 +52,40 @@ def tidy(
     share = 0.5
     if (known := found["log_bf10"].notna()).any():
         tested = [row for row in rows if "log_bf10" in row]
-        adjusted, kept, share = _adjusted(tested, learnt_for)
+        worth = _worth(layout, [*compress(comparisons, known)], found[known])
+        adjusted, kept, share = _adjusted(tested, worth, learnt_for)
         found.loc[known, "adjusted_probability"] = adjusted
         found.loc[known, "shrunken_estimate"] = kept * found.loc[known, "estimate"]
     names = [(each.metric, *each.segment, each.arm, each.control) for each in comparisons]
-    table = pd.DataFrame(names, columns=["metric", *segments, "arm", "control"])
+    table = pd.DataFrame(names, columns=["metric", *layout.segment_names, "arm", "control"])
     table = table.join(found.rename(columns=dict(zip(("low", "high"), ci.columns, strict=True))))
     table.attrs = {"share_of_effects": share}
     return table
 
 
-def _adjusted(tested: list[Row], learnt_for: str | None) -> tuple[Array, Array, float]:
+def _worth(layout: Layout, comparisons: list[Comparison], found: pd.DataFrame) -> Array:
+    by_arms = overlap.of_arms(comparisons, *found[["n_x", "n_y"]].to_numpy(float).T)
+    by_metric = layout.overlaps()
+    return 1 / (by_arms * [by_metric[each.metric] for each in comparisons])
+
+
+def _adjusted(
+    tested: list[Row], worth: Array, learnt_for: str | None
+) -> tuple[Array, Array, float]:
     """The probabilities, the shares of the estimates that they keep, and the share of effects."""
-    log_bf10, *columns = (
+    log_bf10, z, errors, priors = (
         np.array([row[name] for row in tested])
         for name in ("log_bf10", "z", "scaled_error", "sizes")
     )
-    rows = shrinkage.Rows(*columns)
+    rows = shrinkage.Rows(z, errors, priors, worth)
     if learnt_for is None:
-        adjusted, share = adjusted_probabilities(log_bf10)
+        adjusted, share = adjusted_probabilities(log_bf10, worth)
         return adjusted, shrinkage.learn(rows)[1], share
     side = _SIDES[learnt_for]
     adjusted, kept = shrinkage.learn(rows.matched(log_bf10, side), side, log_bf10)
     # Estimates are never cut to a side.
     kept = shrinkage.learn(rows)[1] if side else kept
-    return adjusted, kept, float((adjusted.sum() + 1) / (len(adjusted) + 2))
+    return adjusted, kept, float((worth @ adjusted + 1) / (worth.sum() + 2))
 
 
 def _best(comparisons: list[Comparison], rows: list[Row], wins: pd.Series, higher: Any) -> Array:

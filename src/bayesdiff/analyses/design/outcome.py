@@ -113,7 +113,7 @@ class Design(Displayed):
 
     def setting(self) -> str:
         tested, metric, name = self.plan.tested, self.plan.metric, "delta"
-        method = "By a normal model." if metric else "Exact."
+        method = "Approximate." if metric else "Exact."
         if metric:
             name, prior = "mean_diff", tested.prior.times(metric.unit)
             tested = Hypotheses.checked(

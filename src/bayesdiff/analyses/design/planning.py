@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
+from bayesdiff.analyses.design.metric import Metric
 from bayesdiff.analyses.design.outcome import Design
 from bayesdiff.analyses.design.study import (
     MAX_N,
     Chances,
     Effect,
-    Metric,
     Plan,
     chances,
     smallest_n,

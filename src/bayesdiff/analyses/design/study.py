@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from bayesdiff.analyses.design.metric import Metric, outcomes, rates_z, welch_df
 from bayesdiff.core.arrays import Array, Numbers
-from bayesdiff.core.errors import InputError, require_number, require_probability
 from bayesdiff.core.hypotheses import Hypotheses
-from bayesdiff.core.priors import AnySize, EffectPrior
+from bayesdiff.core.priors import EffectPrior
 from bayesdiff.numerics.critical_t import intervals_below, t_cdf
 from bayesdiff.numerics.t_evidence import Statistic, log_bayes_factor
 
@@ -23,60 +23,6 @@ class Chances(NamedTuple):
     compelling: Numbers
     misleading: Numbers
     inconclusive: Numbers
-
-
-class Metric(NamedTuple):
-    """An effect in the user's units. Without an `sd`, the baseline is a rate."""
-
-    baseline: float
-    lift: float
-    sd: float | None
-
-    @classmethod
-    def of(cls, baseline: Any, lift: Any, sd: Any) -> "Metric":
-        if baseline is None or lift is None:
-            raise InputError(
-                "Give baseline and lift, such as 0.05 and 0.1; or for a t-test, effect."
-            )
-        metric = cls(require_number("baseline", baseline), require_number("lift", lift), sd)
-        if sd is not None:
-            if not baseline:
-                raise InputError("baseline is 0, which no lift can change; give effect instead.")
-            return metric._replace(sd=require_number("sd", sd, positive=True))
-        if not 0 < baseline < 1:
-            raise InputError(f"baseline is {baseline}, which is no rate; give the metric's sd too.")
-        require_probability("baseline × (1 + lift)", baseline + metric.difference)
-        return metric
-
-    @property
-    def difference(self) -> float:
-        return abs(self.baseline) * self.lift
-
-    @property
-    def effect(self) -> float:
-        """In SDs. For rates it is Cohen's h, on whose scale both arms' errors are alike."""
-        if self.sd:
-            return self.difference / self.sd
-        x, y = np.arcsin(np.sqrt([self.baseline + self.difference, self.baseline]))
-        return float(2 * (x - y))
-
-    @property
-    def unit(self) -> float:
-        """The SD."""
-        middle = self.baseline + self.difference / 2
-        return self.sd or math.sqrt(middle * (1 - middle))
-
-    @property
-    def default_prior(self) -> AnySize:
-        """That which `two_groups` will take from such data."""
-        middle = abs(self.baseline + self.difference / 2)
-        return AnySize.for_data(self.unit, middle, self.difference)
-
-    def __str__(self) -> str:
-        after = self.baseline + self.difference
-        if self.sd:
-            return f"a lift of {100 * self.lift:g}% ({self.baseline:g} → {after:g}, SD {self.sd:g})"
-        return f"a lift of {100 * self.lift:g}% ({100 * self.baseline:g}% → {100 * after:g}%)"
 
 
 @dataclass(frozen=True)
@@ -103,7 +49,8 @@ class Plan:
         return [np.maximum(np.round(self.ratio * n), 2), n] if self.has_two_groups else [n]
 
     def statistic(self, t: Numbers, n: Numbers) -> Statistic:
-        return Statistic.of(t, *self.sizes(n))
+        sizes = self.sizes(n)
+        return self.metric.analysed(t, sizes) if self.metric else Statistic.of(t, *sizes)
 
     def critical(self, n: Array) -> Array:
         """The interval of t's that falls short of H1, then the one that supports H0."""
@@ -114,35 +61,52 @@ class Plan:
         )
 
     def fixed(self, n: Array) -> tuple[Chances, Chances]:
-        _, df, effective_n, _ = self.statistic(0, n)
-        intervals = self.critical(n)
+        sizes, intervals, metric = self.sizes(n), self.critical(n), self.metric
+        _, df, effective_n, _ = Statistic.of(0, *sizes)
+        if metric:
+            df = welch_df([1 / size for size in sizes], [size - 1 for size in sizes])
 
         def verdicts(effect: Effect) -> tuple[Array, Array]:
-            short, for_h0 = (
-                t_cdf(high, df, effective_n, effect) - t_cdf(low, df, effective_n, effect)
-                for low, high in intervals
+            within = np.array(
+                [
+                    t_cdf(high, df, effective_n, effect) - t_cdf(low, df, effective_n, effect)
+                    for low, high in intervals
+                ]
             )
-            return 1 - short, for_h0
+            if metric:
+                for i in np.flatnonzero(metric.has_few_events(sizes)):
+                    z, masses = outcomes(metric.rates(lifted=bool(effect)), [s[i] for s in sizes])
+                    within[:, i] = [masses[(a < z) & (z < b)].sum() for a, b in intervals[..., i]]
+            return 1 - within[0], within[1]
 
         return chances(*verdicts(self.effect)), chances(*verdicts(0.0)[::-1])
+
+    def _simulated_t(self, effect: Effect, looks: Array, count: int, rng: Any) -> Array:
+        sizes, shape = self.sizes(looks), (count, len(looks))
+        added = [np.diff(size, prepend=0).astype(int) for size in sizes]
+        if self.metric and self.metric.has_few_events(sizes).any():
+            pairs = zip(added, self.metric.rates(lifted=bool(effect)), strict=True)
+            return rates_z([rng.binomial(*pair, shape).cumsum(axis=1) for pair in pairs], sizes)
+        if isinstance(effect, EffectPrior):
+            effect = effect.draw(rng, (count, 1), -math.inf, math.inf)  # type: ignore[assignment]
+        gap, ss = effect, []
+        for sign, size, new in zip((1, -1), sizes, added, strict=False):
+            # The values between two looks matter only by their sum, and their squares about it.
+            noise = rng.standard_normal(shape) * (new > 0)
+            total, squares = (noise * np.sqrt(new)).cumsum(axis=1), noise * noise
+            squares[:, new > 1] += rng.chisquare(new[new > 1] - 1, (count, np.sum(new > 1)))
+            ss.append(squares.cumsum(axis=1) - total * total / size)
+            gap = gap + sign * total / size
+        if self.metric:
+            return gap / np.sqrt(sum(s / (n * (n - 1)) for s, n in zip(ss, sizes, strict=True)))
+        _, df, effective_n, _ = self.statistic(0, looks)
+        return gap * np.sqrt(effective_n * df / sum(ss))
 
     def simulate(
         self, effect: Effect, looks: Array, intervals: Array, count: int, rng: Any
     ) -> Array:
         """Each study's stopping n, and its verdict there: 1 for H1, -1 for H0, and 0 for none."""
-        if isinstance(effect, EffectPrior):
-            effect = effect.draw(rng, (count, 1), -math.inf, math.inf)  # type: ignore[assignment]
-        gap, ss = effect, 0.0
-        for sign, sizes in zip((1, -1), self.sizes(looks), strict=False):
-            # The values between two looks matter only by their sum, and their squares about it.
-            new = np.diff(sizes, prepend=0)
-            noise = rng.standard_normal((count, len(looks))) * (new > 0)
-            total, squares = (noise * np.sqrt(new)).cumsum(axis=1), noise * noise
-            squares[:, new > 1] += rng.chisquare(new[new > 1] - 1, (count, np.sum(new > 1)))
-            ss = ss + squares.cumsum(axis=1) - total * total / sizes
-            gap = gap + sign * total / sizes
-        _, df, effective_n, _ = self.statistic(0, looks)
-        t = gap * np.sqrt(effective_n * df / ss)
+        t = self._simulated_t(effect, looks, count, rng)
         short, for_h0 = ((low < t) & (t < high) for low, high in intervals)
         ended = ~short | for_h0
         stop = np.where(ended.any(axis=1), ended.argmax(axis=1), len(looks) - 1)

@@ -1,0 +1,71 @@
+"""Batches against NUTS, and against the closed-form tools."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
+
+import numpy as np
+import pandas as pd
+import tea_tasting
+from bayesian_testing.experiments import BinaryDataTest
+from measuring import Timed, seconds
+
+import bayesdiff as bd
+
+ARMS = {"by": "arm", "control": "A", "rng": 1}
+
+
+@contextmanager
+def one_core() -> Iterator[None]:
+    cores = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, {min(cores)})
+    yield
+    os.sched_setaffinity(0, cores)
+
+
+def against_nuts() -> Iterator[Timed]:
+    rng, rows = np.random.default_rng(1), 100 * 400
+    frame = pd.DataFrame({"segment": np.arange(rows) // 400, "arm": np.resize(["A", "B"], rows)})
+    frame["student_t"], frame["gamma"] = rng.standard_t(4, rows), rng.gamma(2, 3, rows)
+
+    def both(sampler: str) -> None:
+        for family in ("student_t", "gamma"):
+            options = {"family": family, "sampler": sampler, "engine": "embedded", "workers": 1}
+            bd.batch(frame, metrics=[family], segments="segment", **ARMS, **options)
+
+    with one_core():
+        ours, peer = seconds(partial(both, "importance"), 3), seconds(partial(both, "nuts"), 1)
+    yield "200 Student-t and gamma comparisons, one core", ours, '`sampler="nuts"`', peer
+
+
+def from_rows() -> Iterator[Timed]:
+    rng, users, names = np.random.default_rng(1), 200_000, [f"m{index}" for index in range(24)]
+    shape = users, len(names)
+    for kind, values in (
+        ("rates", (rng.random(shape) < rng.uniform(0.01, 0.5, len(names))).astype(int)),
+        ("skewed amounts", rng.lognormal(2, rng.uniform(0.3, 1.2, len(names)), shape)),
+    ):
+        frame = pd.DataFrame(values, columns=names).assign(arm=rng.choice(["A", "B"], users))
+        theirs = tea_tasting.Experiment({name: tea_tasting.Mean(name) for name in names}, "arm")
+        ours = seconds(partial(bd.batch, frame, metrics=names, **ARMS), 9)
+        peer = seconds(partial(theirs.analyze, frame, control="A"), 9)
+        yield f"24 {kind} of 200,000 users, from rows", ours, "tea-tasting", peer
+
+
+def from_totals() -> Iterator[Timed]:
+    rng, metrics = np.random.default_rng(1), 300
+    n = rng.integers(20_000, 100_000, (metrics, 2))
+    successes = rng.binomial(n, rng.uniform(0.01, 0.5, (metrics, 1)))
+    frame = pd.DataFrame({"metric": np.arange(metrics).repeat(2), "arm": ["A", "B"] * metrics})
+    frame = frame.assign(n=n.ravel(), successes=successes.ravel())
+
+    def theirs() -> None:
+        for totals, positives in zip(n.tolist(), successes.tolist(), strict=True):
+            test = BinaryDataTest()
+            for arm in zip("AB", totals, positives, strict=True):
+                test.add_variant_data_agg(*arm)
+            test.evaluate()
+
+    ours = seconds(partial(bd.batch_from_stats, frame, **ARMS), 9)
+    yield "300 rates, from totals", ours, "bayesian-testing", seconds(theirs, 9)

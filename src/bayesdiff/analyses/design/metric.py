@@ -1,0 +1,117 @@
+"""A planned `two_groups` test: its effect in the user's units, and the t test that it is like."""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import special
+
+from bayesdiff.core.arrays import Array, Numbers
+from bayesdiff.core.errors import InputError, require_number, require_probability
+from bayesdiff.core.priors import AnySize
+from bayesdiff.numerics.t_evidence import Statistic
+
+_FEW_EVENTS = 200
+_KNOWN_SD = 1e6  # degrees of freedom
+
+
+class Metric(NamedTuple):
+    """An effect in the user's units. Without an `sd`, the baseline is a rate."""
+
+    baseline: float
+    lift: float
+    sd: float | None
+
+    @classmethod
+    def of(cls, baseline: Any, lift: Any, sd: Any) -> "Metric":
+        if baseline is None or lift is None:
+            raise InputError(
+                "Give baseline and lift, such as 0.05 and 0.1; or for a t-test, effect."
+            )
+        metric = cls(require_number("baseline", baseline), require_number("lift", lift), sd)
+        if sd is not None:
+            if not baseline:
+                raise InputError("baseline is 0, which no lift can change; give effect instead.")
+            return metric._replace(sd=require_number("sd", sd, positive=True))
+        if not 0 < baseline < 1:
+            raise InputError(f"baseline is {baseline}, which is no rate; give the metric's sd too.")
+        require_probability("baseline × (1 + lift)", baseline + metric.difference)
+        return metric
+
+    @property
+    def difference(self) -> float:
+        return abs(self.baseline) * self.lift
+
+    @property
+    def effect(self) -> float:
+        """In SDs. For rates it is Cohen's h, on whose scale both arms' errors are alike."""
+        if self.sd:
+            return self.difference / self.sd
+        x, y = np.arcsin(np.sqrt([self.baseline + self.difference, self.baseline]))
+        return float(2 * (x - y))
+
+    @property
+    def unit(self) -> float:
+        """The SD."""
+        middle = self.baseline + self.difference / 2
+        return self.sd or math.sqrt(middle * (1 - middle))
+
+    @property
+    def default_prior(self) -> AnySize:
+        """That which `two_groups` will take from such data."""
+        middle = abs(self.baseline + self.difference / 2)
+        return AnySize.for_data(self.unit, middle, self.difference)
+
+    def rates(self, *, lifted: bool) -> Array:
+        return self.baseline + np.array([self.difference * lifted, 0])
+
+    def has_few_events(self, sizes: list[Numbers]) -> Array:
+        """Then a rate's counts are too skewed to be taken as normal."""
+        rarest = min(*self.rates(lifted=True), *1 - self.rates(lifted=True))
+        return (self.sd is None) & (rarest * np.minimum(*sizes) < _FEW_EVENTS)
+
+    def analysed(self, t: Numbers, sizes: list[Numbers]) -> Statistic:
+        """The t statistic whose Bayes factor is nearest that of `two_groups`."""
+        if self.sd is None:
+            pairs = zip(self.rates(lifted=True), sizes, strict=True)
+            variance = sum(_variance(1 + rate * n, 1 + (1 - rate) * n) for rate, n in pairs)
+            return Statistic(t, _KNOWN_SD + 0 * variance, self.unit**2 / variance)
+        # Each SD is estimated alone, and its flat prior costs a degree of freedom.
+        dfs = [np.maximum(n - 2, 1) for n in sizes]
+        parts = [(n - 1) / (n * df) for n, df in zip(sizes, dfs, strict=True)]
+        shrunk = t * np.sqrt(sum(1 / n for n in sizes) / sum(parts))
+        return Statistic(shrunk, welch_df(parts, dfs), 1 / sum(parts))
+
+    def __str__(self) -> str:
+        after = self.baseline + self.difference
+        if self.sd:
+            return f"a lift of {100 * self.lift:g}% ({self.baseline:g} → {after:g}, SD {self.sd:g})"
+        return f"a lift of {100 * self.lift:g}% ({100 * self.baseline:g}% → {100 * after:g}%)"
+
+
+def welch_df(variances: list[Numbers], dfs: list[Numbers]) -> Numbers:
+    return sum(variances) ** 2 / sum(v * v / df for v, df in zip(variances, dfs, strict=True))
+
+
+def rates_z(hits: list[Array], sizes: list[Numbers]) -> Array:
+    """The normal score that has the same posterior density at no difference, in SDs."""
+    (a, b), (c, d) = ((1 + k, 1 + n - k) for k, n in zip(hits, sizes, strict=True))
+    at_zero = special.betaln(a + c - 1, b + d - 1) - special.betaln(a, b) - special.betaln(c, d)
+    squared = -2 * at_zero - np.log(2 * np.pi * (_variance(a, b) + _variance(c, d)))
+    return np.sign(a / (a + b) - c / (c + d)) * np.sqrt(squared.clip(0))
+
+
+def _variance(a: Numbers, b: Numbers) -> Array:
+    return a * b / ((a + b) ** 2 * (a + b + 1))
+
+
+def outcomes(rates: Array, sizes: list[float]) -> tuple[Array, Array]:
+    """`rates_z` of each likely pair of counts, and its chance. Close counts share one."""
+    counts, masses = [], []
+    for rate, n in zip(rates, sizes, strict=True):
+        reach = 6 * math.sqrt(n * rate * (1 - rate)) + 6
+        edges = np.unique(np.linspace(n * rate - reach, n * rate + reach, 240).round().clip(-1, n))
+        below = special.betainc(n - edges, edges + 1, 1 - rate)
+        masses.append(np.diff(np.select([edges < 0, edges == n], [0, 1], below)))
+        counts.append((edges[:-1] + 1 + edges[1:]) / 2)
+    return rates_z([counts[0][:, None], counts[1]], sizes).ravel(), np.outer(*masses).ravel()
