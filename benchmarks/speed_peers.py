@@ -82,22 +82,25 @@ def effective_draws() -> Iterator[Timed]:
         target = target_of(model, model.alternative_parts()[0], sampling)
         return target.draw(sampling, np.random.default_rng())["mean_diff"]
 
-    def whole_fit() -> np.ndarray:
-        return bd.two_groups(LATTE.test, LATTE.control, engine="embedded").draws(
-            "mean_diff", by_chain=True
-        )
+    def whole_fit(sampler: str = "nuts") -> np.ndarray:
+        result = bd.two_groups(LATTE.test, LATTE.control, engine="embedded", sampler=sampler)
+        return result.draws("mean_diff", by_chain=True)
 
     peer, alone, whole = (
-        seconds(work, 9) / np.mean([az.ess(work()) for _ in range(9)])
+        seconds(work, 15) / np.mean([az.ess(work()) for _ in range(9)])
         for work in (theirs, posterior_only, whole_fit)
     )
-    yield "An effective draw of `mean_diff`, latte t model", alone, "nutpie, compiled", peer
-    yield (
-        "The same, charged for H0, both bridges and the checks too",
-        whole,
-        "nutpie, compiled",
-        peer,
-    )
+    # Sobol points are not independent, so their worth shows only between seeds.
+    fits = np.array([whole_fit("importance").ravel() for _ in range(500)])
+    taken = seconds(partial(whole_fit, "importance"), 15)
+    below = (fits < np.quantile(fits, 0.05)).mean(axis=1)
+    for work, ours in (
+        ("An effective draw of `mean_diff`, latte t model", alone),
+        ("The same, charged for H0, the evidence and the checks", whole),
+        ("The same, by importance", taken * fits.mean(axis=1).var() / fits.var()),
+        ("The same, by importance, for the 5% quantile", taken * below.var() / (0.05 * 0.95)),
+    ):
+        yield work, ours, "nutpie, compiled", peer
 
 
 def in_bulk() -> Iterator[Timed]:

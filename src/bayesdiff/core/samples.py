@@ -105,7 +105,12 @@ class Sample:
     def sd(self) -> float:
         return math.sqrt(self.moments.ss / (self.n - 1))
 
-    @property
+    @cached_property
+    def kurtosis(self) -> float:
+        squares = ((self.values - self.mean) / self.sd) ** 2
+        return float(np.average(squares**2, weights=self.counts))
+
+    @cached_property
     def mean_size(self) -> float:
         """The mean absolute value. Summarised values are taken to share a clear mean's sign."""
         if not self.observed and abs(self.mean) > 5 * self.sd / math.sqrt(self.n):
@@ -144,8 +149,10 @@ class Sample:
         """As `numpy.quantile` would give for the rows that the counts stand for."""
         values, counts = self.distinct
         rank = np.asarray(probabilities) * (self.n - 1)
-        ends = np.cumsum(counts)
-        low, high = (values[np.searchsorted(ends, f(rank), "right")] for f in (np.floor, np.ceil))
+        places = np.array([np.floor(rank), np.ceil(rank)], dtype=int)
+        if counts.max() > 1 or counts.min() < 1:
+            places = counts.cumsum().searchsorted(places, "right")
+        low, high = values[places]
         return low + (high - low) * (rank % 1)
 
     @cached_property
@@ -155,7 +162,9 @@ class Sample:
     @cached_property
     def mad(self) -> float:
         """The median absolute deviation, scaled to estimate a normal SD."""
-        return _MAD_TO_SD * replace(self, values=np.abs(self.values - self.median)).median
+        gaps = np.abs(self.values - self.median)
+        middle = np.median(gaps) if self.counts is None else replace(self, values=gaps).median
+        return _MAD_TO_SD * float(middle)
 
     def rounding(self) -> Array:
         """How far each value may be from the number that was meant."""

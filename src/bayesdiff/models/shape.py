@@ -23,7 +23,8 @@ def is_binary(samples: Sequence[Sample]) -> bool:
 
 
 def is_counts(samples: Sequence[Sample]) -> bool:
-    return all(s.distinct.values[0] >= 0 and not np.any(s.distinct.values % 1) for s in samples)
+    distinct = [sample.distinct.values for sample in samples]
+    return all(values[0] >= 0 and (values == values.round()).all() for values in distinct)
 
 
 def why_location_is_not_mean(samples: Sequence[Sample]) -> str | None:
@@ -81,10 +82,10 @@ def _mean_from_centre(sample: Sample) -> tuple[float, float, float]:
     """The mean less Huber's location, the standard error of that gap, and that of the location."""
     values, counts = sample.distinct
     z = (values - sample.median) / sample.mad
-    influence = z.clip(-_HUBER, _HUBER) / np.average(np.abs(z) < _HUBER, weights=counts)
-    gap = np.average(z - influence, weights=counts)
-    squares = np.average([(z - influence - gap) ** 2, influence**2], axis=1, weights=counts)
-    gap_error, error = sample.mad * np.sqrt(squares / sample.n)
+    influence = z.clip(-_HUBER, _HUBER) * (sample.n / counts[np.abs(z) < _HUBER].sum())
+    gap = np.einsum("i,i", z - influence, counts) / sample.n
+    squares = [np.einsum("i,i,i", v, v, counts) for v in (z - influence - gap, influence)]
+    gap_error, error = sample.mad * np.sqrt(squares) / sample.n
     return sample.mad * gap, gap_error, error
 
 
@@ -125,9 +126,7 @@ def _borrowed_sd(sample: Sample, other: Sample) -> float:
         return 0.0 if other.is_constant else other.sd
     if other.sd <= sample.sd or other.n <= sample.n:
         return 0.0
-    values, counts = other.distinct
-    kurtosis = np.average(((values - other.mean) / other.sd) ** 4, weights=counts)
-    own = 2 * sample.n / max(kurtosis - 1, 2)
+    own = 2 * sample.n / max(other.kurtosis - 1, 2)
     lent = min(own * (other.n / sample.n - 1), _MOST_LENT)
     squares = own * sample.sd**2 + lent * other.sd**2
     return math.sqrt(squares * special.chdtri(own + lent, 0.99)) / (own + lent)
