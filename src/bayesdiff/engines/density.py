@@ -103,7 +103,9 @@ class Density:
             values = np.take_along_axis(values, order.argsort(axis=0), axis=0)
             with suppress(ValueError):  # out of order, or not finite
                 columns = zip(values.T, grid.T, rows.T, strict=True)
-                points = np.column_stack([CubicSpline(v, u)(row) for v, u, row in columns])
+                points = np.column_stack(
+                    [row if (v == u).all() else CubicSpline(v, u)(row) for v, u, row in columns]
+                )
                 some = slice(None, None, len(rows) // 16)
                 if (
                     abs(points[some] - self.unconstrain(rows[some])) < 1e-7 * np.ptp(grid, 0)

@@ -59,14 +59,13 @@ class Convergence:
 
     @classmethod
     def of(cls, checked: Draws, stats: Draws, max_depth: int = MAX_DEPTH) -> "Convergence":
-        arviz, stacked = mcmc.arviz(), np.array(list(checked.values()))
+        stacked = np.array(list(checked.values()))
         none = np.zeros((1, 2))  # draws from another sampler lack these
         depth, energy = stats.get("treedepth__", none), stats.get("energy__", none)
         with np.errstate(all="ignore"):
             return cls(
                 list(checked),
                 *mcmc.rank_checks(stacked),
-                arviz.ess(stacked, method="tail", prob=(0.05, 0.95)),
                 np.array([mcmc.mean_error(values) for values in stacked]) / stacked.std((1, 2)),
                 int(stats.get("divergent__", none).sum()),
                 int(np.sum(depth == max_depth) * (depth.max() == max_depth)),

@@ -18,17 +18,20 @@ def arviz() -> Any:
     return array_stats
 
 
-def rank_checks(draws: Array) -> tuple[Array, Array]:
-    """R-hat and the bulk effective sample size, of draws shaped (quantity, chain, draw).
+def rank_checks(draws: Array) -> tuple[Array, Array, Array]:
+    """R-hat and the bulk and tail effective sizes, of draws shaped (quantity, chain, draw).
 
-    They are ArviZ's. It would rank each quantity three times, slowly, so it is given the ranks.
+    They are ArviZ's. It would sort each quantity five times, slowly, so it is given the ranks.
     """
     half = draws.shape[2] // 2
     split = np.concatenate([draws[..., :half], draws[..., -half:]], axis=1)
-    folded = np.abs(split - np.median(split, axis=(1, 2), keepdims=True))
-    bulk, tails = _normal_scores(split), _normal_scores(folded)
-    r_hat = np.maximum(*(arviz().rhat(scores, method="identity") for scores in (bulk, tails)))
-    return r_hat, arviz().ess(bulk, method="identity")
+    bulk, ordered = _normal_scores(split)
+    places = np.array([0.05, 0.5, 0.5, 0.95]) * (split[0].size - 1) + [0, 0, 0.5, 0]
+    low, *middle, high = ordered[:, places.astype(int)].T[..., None, None]
+    folded, _ = _normal_scores(np.abs(split - sum(middle) / 2))
+    r_hat = np.maximum(*(arviz().rhat(scores, method="identity") for scores in (bulk, folded)))
+    sizes = arviz().ess(np.array([bulk, split <= low, split <= high]), method="identity")
+    return r_hat, sizes[0], sizes[1:].min(axis=0)
 
 
 @lru_cache(maxsize=4)
@@ -36,15 +39,16 @@ def _scores_by_twice_the_rank(count: int) -> Array:
     return special.ndtri((np.arange(2 * count - 1) / 2 + 5 / 8) / (count + 1 / 4))
 
 
-def _normal_scores(draws: Array) -> Array:
-    scores = np.empty((len(draws), draws[0].size))
-    for row, values in zip(scores, draws.reshape(scores.shape), strict=True):
-        ordered = values[order := values.argsort()]
+def _normal_scores(draws: Array) -> tuple[Array, Array]:
+    """With each quantity's draws in order."""
+    scores, in_order = np.empty((2, len(draws), draws[0].size))
+    for row, ordered, values in zip(scores, in_order, draws.reshape(scores.shape), strict=True):
+        ordered[:] = values[order := values.argsort()]
         edges = np.flatnonzero(np.concatenate([[True], ordered[1:] != ordered[:-1], [True]]))
         table = _scores_by_twice_the_rank(len(row))
         row[order] = table[edges[:-1] + edges[1:] - 1].repeat(np.diff(edges))
         row += 0 * ordered[-1]  # which spreads any NaN
-    return scores.reshape(draws.shape)
+    return scores.reshape(draws.shape), in_order
 
 
 def mean_error(draws: Array) -> float:
