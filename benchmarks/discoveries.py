@@ -29,10 +29,8 @@ class Tally(NamedTuple):
 def simulated(kind: str, metrics: int, share: float, index: int) -> Tally:
     """Each metric has its own baseline and its own n, from 20,000 to 100,000 an arm."""
     rng = np.random.default_rng([metrics, round(10 * share), index])
-    is_lifted, n = (
-        np.arange(metrics) < round(share * metrics),
-        rng.integers(20_000, 100_000, metrics),
-    )
+    is_lifted = np.arange(metrics) < round(share * metrics)
+    n = rng.integers(20_000, 100_000, metrics)
     base = np.exp(rng.uniform(np.log(0.01), np.log(0.5), metrics))
     sd = np.sqrt(base * (1 - base)) if kind == "rates" else base * rng.uniform(0.3, 3, metrics)
     truth = np.array([base + LIFT * is_lifted * sd * np.sqrt(2 / n), base])
@@ -40,10 +38,8 @@ def simulated(kind: str, metrics: int, share: float, index: int) -> Tally:
     frame = pd.DataFrame({"metric": np.tile(np.arange(metrics), 2), "n": np.tile(n, 2)})
     frame["arm"] = np.repeat(["B", "A"], metrics)
     if kind == "rates":
-        frame["successes"], sd = (
-            (means * n).round().ravel(),
-            np.sqrt(np.mean(means * (1 - means), 0)),
-        )
+        frame["successes"] = (means * n).round().ravel()
+        sd = np.sqrt(np.mean(means * (1 - means), 0))
     else:
         frame["mean"], frame["sd"] = means.ravel(), np.tile(sd, 2)
     rows = bd.batch_from_stats(frame, by="arm", control="A", workers=1, rng=rng)

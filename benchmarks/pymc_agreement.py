@@ -2,7 +2,7 @@
 
     python benchmarks/pymc_agreement.py
 
-tests/test_pymc.py asserts on these same measurements, and prints this table too when it is run
+tests/models/test_pymc.py asserts on these same measurements, and prints this table too when run
 with `-m slow -s`.
 """
 

@@ -65,10 +65,8 @@ def compared(index: int) -> dict[str, Any] | None:
     sizes = [min(r.convergence.ess_bulk.min(), r.convergence.ess_tail.min()) for r in (quick, slow)]
     errors = np.sqrt(np.outer(1 / np.array(sizes), [0.09, 0.25, 0.09]))
     found["quantiles"] = max(map(gap, *shares, *errors))
-    ours, theirs = (
-        quick.cross_checks.get("importance"),
-        slow.cross_checks.get("exact") or slow.fit.bayes_factor,
-    )
+    ours = quick.cross_checks.get("importance")
+    theirs = slow.cross_checks.get("exact") or slow.fit.bayes_factor
     if ours and theirs:
         found["evidence"] = gap(ours.log_bf10, theirs.log_bf10, ours.error, theirs.error)
     return found

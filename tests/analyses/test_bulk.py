@@ -198,10 +198,8 @@ def test_an_arm_too_small_for_a_rare_event_is_a_problem():
 
 def test_shrinking_brings_estimates_nearer_the_truth():
     rng = np.random.default_rng(5)
-    errors, truth = (
-        rng.uniform(0.01, 0.03, 400),
-        rng.laplace(0, 0.03, 400) * (rng.random(400) < 0.4),
-    )
+    errors = rng.uniform(0.01, 0.03, 400)
+    truth = rng.laplace(0, 0.03, 400) * (rng.random(400) < 0.4)
     estimates = rng.normal(truth, errors)
     prior = np.diff(bd.AnySize(0.01, 2).size_cdf(shrinkage.EDGES), prepend=0, append=1)
     rows = shrinkage.Rows(estimates / errors, errors, np.tile(prior, (400, 1)), np.ones(400))

@@ -147,6 +147,7 @@ def test_compressed_rows_keep_the_likelihood_in_any_units(n, log_unit, origin):
             "'after' is constant in each group, given 'before' and 'bad'",
         ),
         (lambda f: "p" + f.index.astype(str), r"bad \(60 categories\), need 63 slopes"),
+        (lambda f: f.before.round().astype(str) + " kg", "Row 0, column 'bad'.* not a finite"),
         (lambda f: f.before.astype(object).where(f.index != 3, "n/k"), "Row 3, column 'bad'"),
     ],
 )

@@ -106,10 +106,8 @@ def test_any_hypothesis_against_brute_force(hits, options):
 @given(st.floats(-3, 3), st.floats(0.1, 8), st.floats(-6, 2))
 def test_any_size_is_a_mixture_of_normals(log_smallest, log_range, log_effect):
     smallest = math.exp(log_smallest)
-    prior, effect = (
-        bd.AnySize(smallest, smallest * math.exp(log_range)),
-        smallest * math.exp(log_effect),
-    )
+    prior = bd.AnySize(smallest, smallest * math.exp(log_range))
+    effect = smallest * math.exp(log_effect)
     mixture, _ = integrate.quad(
         lambda u: stats.norm.pdf(effect, 0, smallest * math.exp(u)), 0, log_range
     )

@@ -196,11 +196,9 @@ def test_published_bayes_factors(shared):
     def pooled(*groups, **options):
         return bd.ttest_independent(*groups, equal_var=True, **options)
 
-    drugs, greater, less = (
-        (sleep.drug2, sleep.drug1),
-        {"alternative": "greater"},
-        {"alternative": "less"},
-    )
+    drugs = (sleep.drug2, sleep.drug1)
+    greater = {"alternative": "greater"}
+    less = {"alternative": "less"}
     for test, samples, options, published in [
         (bd.ttest_paired, drugs, {}, 17.25888),
         (bd.ttest_paired, drugs, greater, 34.41694),

@@ -275,10 +275,8 @@ def test_designs_mirror_python(as_json, run, tmp_path):
         site=[1, 2, 3] * 100, who=np.arange(300) % 60
     )
     frame.to_csv(path := tmp_path / "users.csv", index=False)
-    long, named = (
-        ("--by=arm", "--control=A"),
-        {"data": frame.astype({"site": "category"}), "by": "arm", "control": "A", "rng": 1},
-    )
+    long = ("--by=arm", "--control=A")
+    named = {"data": frame.astype({"site": "category"}), "by": "arm", "control": "A", "rng": 1}
     for flags, result in (
         (
             [

@@ -62,12 +62,11 @@ def test_several_peaks_are_left_to_nuts():
 
 
 def test_ranking_once_gives_arvizs_checks():
-    draws = np.random.default_rng(1).standard_t(3, (3, 4, 301)).cumsum(axis=2).round()
-    r_hat, ess = mcmc.rank_checks(draws)
-    assert (r_hat, ess) == (
-        pytest.approx(mcmc.arviz().rhat(draws)),
-        pytest.approx(mcmc.arviz().ess(draws)),
-    )
+    walks, arviz = np.random.default_rng(1).standard_t(3, (3, 4, 300)).cumsum(axis=2), mcmc.arviz()
+    for draws in (walks, walks.round()):
+        tail = arviz.ess(draws, method="tail", prob=(0.05, 0.95))
+        expected = np.array([arviz.rhat(draws), arviz.ess(draws), tail])
+        assert np.array(mcmc.rank_checks(draws)) == pytest.approx(expected)
 
 
 @pytest.mark.parametrize(
@@ -80,10 +79,8 @@ def test_ranking_once_gives_arvizs_checks():
 )
 def test_exact_rates_against_quadpack(successes, trials, options):
     result = bd.proportions(successes, trials, sampler="importance", rng=1, **options)
-    tested, (x, y) = (
-        result.fit.model.tested,
-        (stats.beta(k + 1, n - k + 1) for k, n in zip(successes, trials, strict=True)),
-    )
+    tested = result.fit.model.tested
+    (x, y) = (stats.beta(k + 1, n - k + 1) for k, n in zip(successes, trials, strict=True))
 
     def likelihood(d):
         rates = np.linspace(max(0, -d), min(1, 1 - d), 4001)

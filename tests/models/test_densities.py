@@ -111,11 +111,9 @@ def binomial(model, part, q):
 
 def negative_binomial(model, part, q):
     data = [sample.values for sample in model.samples]
-    level, cv, cv_ratio = (
-        np.sqrt(q["mu_x"] * q["mu_y"]),
-        np.sqrt(q["cv_x"] * q["cv_y"]),
-        q["cv_x"] / q["cv_y"],
-    )
+    level = np.sqrt(q["mu_x"] * q["mu_y"])
+    cv = np.sqrt(q["cv_x"] * q["cv_y"])
+    cv_ratio = q["cv_x"] / q["cv_y"]
     medians = np.sqrt(data[0].mean() * data[1].mean()), 0.7, 1
     total = stats.lognorm([2, 1.5, 1], scale=medians).logpdf([level, cv, cv_ratio]).sum()
     total += stats.t(3).logpdf(q["log_ratio"]) if part.region else 0

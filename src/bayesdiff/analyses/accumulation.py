@@ -73,10 +73,8 @@ def sequential(
         [nan, -0.1, 0.3, 0.9, 1.7]
     """
     require_choice("sampler", sampler, SAMPLERS)
-    model, sampling = (
-        model_under_test(result, "sequential"),
-        replace(result.fit.sampling, sampler=sampler),
-    )
+    model = model_under_test(result, "sequential")
+    sampling = replace(result.fit.sampling, sampler=sampler)
     if not model.samples or any(sample.counts is not None for sample in model.samples):
         raise InputError("sequential needs observations in order, not counts or summaries of them.")
     order = _arrival_order(model.samples)
@@ -142,8 +140,8 @@ def _refit(model: Any, sizes: Indices, sampling: Sampling, seed: int) -> tuple[f
         if not isinstance(model, TTest):
             found = fit_model(so_far, sampling, seed).bayes_factor
             return (found.log_bf10, found.error) if found else (np.nan, np.nan)
-        h1, h0 = run_hypotheses(so_far, sampling, seed, estimates=False)[2:4]
-        assert h0  # every t-test has a null
-        factor = bayes_factor(h1.evidence(), h0.evidence())
+        runs = run_hypotheses(so_far, sampling, seed, estimates=False)
+        assert runs.null  # every t-test has a null
+        factor = bayes_factor(runs.alternative.evidence(), runs.null.evidence())
         return factor.log_bf10, factor.error
     return np.nan, np.nan

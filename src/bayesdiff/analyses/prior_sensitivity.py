@@ -165,10 +165,8 @@ class _Reweighted:
         other = Normal(prior.loc, scale) if narrow else prior.with_scale(scale)
         model = self.model.with_prior(other)
         with suppress(EvidenceError):
-            self._add(
-                model,
-                *run_hypotheses(model, self.fit.sampling, self.fit.seed, estimates=False)[2:4],
-            )
+            runs = run_hypotheses(model, self.fit.sampling, self.fit.seed, estimates=False)
+            self._add(model, runs.alternative, runs.null)
 
     def _add(self, model: TTest, *hypotheses: Hypothesis | None) -> None:
         def anchor(part: Part, run: Run) -> Anchor:

@@ -93,10 +93,8 @@ def _own_blocks(result: Result, criterion: str, by_row: bool) -> list[_Block]:
         rows = sample.tally
         if by_row:
             places = np.arange(len(rows.values))[sample.place_in_tally()]
-            scores, rows = (
-                _take(scores, places.repeat(sample.weights.astype(int))),
-                sample.expanded(),
-            )
+            scores = _take(scores, places.repeat(sample.weights.astype(int)))
+            rows = sample.expanded()
         blocks.append(_Block(rows.values, rows.weights, scores))
     return blocks
 

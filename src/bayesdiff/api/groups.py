@@ -60,7 +60,7 @@ def two_groups(
             row, or the `id`, as the unit of uncertainty.
         nan_policy: "raise", or "omit" to leave out missing values, as is the default with `data`.
         **options: For a table: data, by, control, treatment, id and labels. For the fit: rng,
-            engine, draws, warmup, chains, target_accept, progress, ci_prob and ci_kind.
+            engine, sampler, draws, warmup, chains, target_accept, progress, ci_prob and ci_kind.
 
     Raises:
         InputError: If the data or an option cannot be used.

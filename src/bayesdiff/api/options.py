@@ -39,7 +39,7 @@ class FitOptions(SamplingOptions, total=False):
     """The sampling options, and those of a built-in model's fit.
 
     Attributes:
-        sampler: "nuts", or "importance", which is ten times quicker and a little less precise. It
+        sampler: "nuts", or "importance", which is several times quicker and less precise. It
             falls back to NUTS where it fails its checks.
         ci_prob: The intervals' probability; 0.95.
         ci_kind: "hdi" for the shortest, which is the default, or "eti" for equal tails.

@@ -95,7 +95,7 @@ def ttest_paired(
         sigma_prior: "jeffreys", or "half_normal" for HalfNormal(the sample's SD).
         nan_policy: "raise", or "omit" to leave out incomplete pairs, as is the default with `data`.
         **options: For a table: data, by, control, treatment, id and labels. For the fit: rng,
-            engine, draws, warmup, chains, target_accept, progress, ci_prob and ci_kind.
+            engine, sampler, draws, warmup, chains, target_accept, progress, ci_prob and ci_kind.
 
     Raises:
         InputError: If the data or an option cannot be used.

@@ -32,7 +32,8 @@ _MOST_MISSED = 0.02
 _LEAST_EXPONENT = 10
 # With its mode's curvature, a sound chain takes under 16 steps a draw. One that needs 128 is lost.
 _DEPTH_FROM_A_MODE, _USUAL_ACCEPT = 7, 0.9
-_MORE_STEPS, _AFFORDABLE_STEPS = 3, 100  # a draw: what small steps cost, and what a retry may
+_MORE_STEPS = 3  # what small steps cost
+_AFFORDABLE_STEPS = 16  # a draw; past it, a retry's chains are shorter
 
 
 @dataclass(frozen=True, eq=False)
@@ -143,13 +144,11 @@ class Target:
         careful = sampling.more_careful()
         if not self.modes:
             return careful
-        if not run.convergence.divergences:
-            return replace(sampling, draws=careful.draws)
-        steps = _MORE_STEPS * run.draws["n_leapfrog__"].mean() * len(self.modes)
-        share = np.clip(_AFFORDABLE_STEPS / steps, 1, 4) / 4
-        return replace(
-            careful, draws=max(round(share * careful.draws), sampling.draws), warmup=sampling.warmup
-        )
+        remedy = careful if run.convergence.divergences else sampling
+        steps = run.draws["n_leapfrog__"].mean() * len(self.modes)
+        steps *= _MORE_STEPS if remedy is careful else 1
+        draws = round(careful.draws * min(_AFFORDABLE_STEPS / steps, 1))
+        return replace(remedy, draws=max(draws, sampling.draws), warmup=sampling.warmup)
 
     def weigh(self, sampling: Sampling, rng: np.random.Generator, *, draws: bool) -> Run | None:
         """By importance sampling, with one point for eight draws; None if it cannot be trusted."""

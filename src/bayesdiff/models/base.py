@@ -43,6 +43,7 @@ class Quantity(NamedTuple):
     printed: bool = True
     divisor: str | None = None
     is_share: bool = False
+    is_one_if_equal: bool = False
 
 
 def for_each_group(name: str, quantity: Quantity) -> dict[str, Quantity]:

@@ -60,8 +60,8 @@ class Binomial(TwoGroupModel):
         return {
             DIFFERENCE: Quantity("Difference in rates", is_share=True),
             "relative_mean_diff": Quantity("Lift", "", divisor="mu_y", is_share=True),
-            "risk_ratio": Quantity("Risk ratio", "", divisor="mu_y"),
-            "odds_ratio": Quantity("Odds ratio", "", divisor="mu_y"),
+            "risk_ratio": Quantity("Risk ratio", "", divisor="mu_y", is_one_if_equal=True),
+            "odds_ratio": Quantity("Odds ratio", "", divisor="mu_y", is_one_if_equal=True),
             **for_each_group("mu", Quantity("Rate", is_share=True)),
         }
 

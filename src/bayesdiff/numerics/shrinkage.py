@@ -47,10 +47,8 @@ class Rows(NamedTuple):
     def matched(self, log_bf10: Array, side: int) -> "Rows":
         """With the z's that give these Bayes factors, which know each likelihood's real tails."""
         signs = np.full(len(self.z), side) if side else np.where(self.z < 0, -1, 1)
-        z, step = (
-            np.full(len(self.z), 0 if side else _LARGEST_Z / 2),
-            _LARGEST_Z / (1 if side else 2),
-        )
+        z = np.full(len(self.z), 0 if side else _LARGEST_Z / 2)
+        step = _LARGEST_Z / (1 if side else 2)
         for _ in range(18):
             logs = self._replace(z=signs * z).log_ratios(side)
             peak = np.max(logs, axis=1, where=self.priors > 0, initial=-np.inf)

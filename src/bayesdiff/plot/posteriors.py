@@ -42,7 +42,8 @@ def posterior(
     average that are exactly 0, which are those of its null models, are drawn as an arrow.
 
     Args:
-        ref: A value to mark, with the probability above it; None for no mark.
+        ref: A value to mark, with the probability above it; None for no mark. For a risk or odds
+            ratio, 0 stands for 1.
         rope: A region of practical equivalence to shade, with the probability inside it.
         ci_prob: The interval's probability; by default the result's.
 
@@ -52,6 +53,8 @@ def posterior(
     labels.require_kind(result, "posterior", Result, Averaged)
     draws, ci = result.draws(quantity := quantity or result.estimand), result.ci.but(ci_prob)
     ref = None if ref is None else require_number("ref", ref)
+    if ref == 0 and labels.model_of(result).quantities[quantity].is_one_if_equal:
+        ref = 1
     rope = None if rope is None else require_interval("rope", rope)
     classical = labels.model_of(result).classical if quantity == DIFFERENCE else None
     percent_axis = labels.is_share(result, quantity)
@@ -118,19 +121,15 @@ def prior_posterior(result: Result, *, ax: Axes | None = None) -> Figure:
     labels.require_kind(result, "prior_posterior", Result)
     model, factor = result.fit.model, result.fit.bayes_factor
     quantity, interval, ax = model.effect, model.null_interval, canvas.panel(ax)
-    draws, null = (
-        result.given_h1.draws(quantity),
-        [e for e in interval or [0.0] if math.isfinite(e)],
-    )
+    draws = result.given_h1.draws(quantity)
+    null = [e for e in interval or [0.0] if math.isfinite(e)]
     if test := result.fit.effect_test:
         effects, *densities = test.densities()
         prior, posterior = (_stepped(effects, each, interval) for each in densities)
         view = shapes.hull(np.quantile(draws, [0.001, 0.999]), null, pad=0.3)
     else:
-        prior, curve = (
-            _prior_density(model, result.seed),
-            _exact_curve(result.given_h1, quantity) or _curve(draws, interval),
-        )
+        prior = _prior_density(model, result.seed)
+        curve = _exact_curve(result.given_h1, quantity) or _curve(draws, interval)
         posterior = lambda values: np.interp(values, *curve, left=0, right=0)  # noqa: E731
         view = shapes.hull(curve[0] if len(curve[0]) else null, null, pad=0.4)
     # Either side of each bound, so that steps are upright; and close round 0, where a spike may be.

@@ -67,7 +67,7 @@ def of_batch(frame: pd.DataFrame) -> Page:
         Table(
             [
                 lead,
-                *([_name(row, keys) + " *" * bool(row["problems"]), *_lead(row)] for row in rows),
+                *([_name(row, keys) + "*" * bool(row["problems"]), *_lead(row)] for row in rows),
             ]
         ),
     ]

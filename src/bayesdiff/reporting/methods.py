@@ -107,16 +107,16 @@ def of_result(result: Result) -> dict[str, list[Block]]:
             f"The Bayes factor {name}, the probability of the data under H1 over that under H0, "
             f"was computed by {main} (error in its log {factor.error:.1g}){checked}."
         )
+        if "bridge" in fit.routes and fit.null and fit.null.evidence().method == "importance":
+            by += " In the bridge's ratio, H0's marginal likelihood was by importance sampling."
     words = fit.model.words
     how = f"a Bayesian {words.name}{cite(*words.sources)} with a {words.likelihood}"
     return _sections(result, (result,), how, by, cite)
 
 
 def of_average(average: Averaged) -> dict[str, list[Block]]:
-    test, cite = (
-        "paired" if average.results[0].fit.model.pairs else "independent-groups",
-        Citations(),
-    )
+    test = "paired" if average.results[0].fit.model.pairs else "independent-groups"
+    cite = Citations()
     how = (
         f"a model-averaged Bayesian {test} t-test{cite('averaged')}, over {len(average.members)} "
         f"models of equal prior weight with and without {_listed(list(average.inclusion))}"

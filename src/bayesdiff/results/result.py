@@ -15,6 +15,7 @@ from bayesdiff.core.errors import EvidenceError, require_whole
 from bayesdiff.core.evidence import BayesFactor, MarginalLikelihood
 from bayesdiff.core.hypotheses import EVERYWHERE
 from bayesdiff.core.intervals import Interval
+from bayesdiff.engines import EMBEDDED
 from bayesdiff.fit import exact as exactly
 from bayesdiff.fit.checks import Convergence
 from bayesdiff.fit.model_fit import Fit
@@ -151,7 +152,7 @@ class Result(Posterior):
 
     @property
     def engine(self) -> str:
-        return self.fit.sampling.engine
+        return (EMBEDDED if self.sampler == "importance" else self.fit.sampling).engine
 
     @property
     def sampler(self) -> str:

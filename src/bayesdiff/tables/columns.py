@@ -13,6 +13,7 @@ from bayesdiff.tables.wording import as_text, listed, quoted, spelling_key
 # Keys of DataFrame.attrs. The values are plain, because pandas saves them as JSON.
 NOTATION, VALUE_LABELS = "bayesdiff_notation", "bayesdiff_value_labels"
 SUMMARY_ROWS = "bayesdiff_summary_rows"
+_MOST_DOSES = 10
 _USUAL_CODES = [sign * (10**digits - 1) for digits in range(1, 7) for sign in (1, -1)][1:]
 
 
@@ -141,9 +142,16 @@ def is_categorical(frame: pd.DataFrame, name: str) -> bool:
     parsed = parse(column.drop_duplicates(), _notation(frame))
     known = parsed.values[~np.isnan(parsed.values)]
     if parsed.unreadable.any():
-        is_date = column.dtype.kind in "mM"
-        return not is_date and len(known) + parsed.ambiguous.sum() < parsed.unreadable.sum()
+        if column.dtype.kind in "mM" or _are_measurements(column.drop_duplicates()):
+            return False
+        return len(known) + parsed.ambiguous.sum() < parsed.unreadable.sum()
     return pd.api.types.infer_dtype(column) == "string" and not np.any(known % 1)
+
+
+def _are_measurements(distinct: pd.Series) -> bool:
+    """Whether most are a number with one unit, as "59 kg" is. A few such could be doses."""
+    units = distinct.astype(str).str.extract(r"^\s*[-+−]?\d[\d.,]*\s*(\D+)$", expand=False)
+    return units.value_counts().max() > max(_MOST_DOSES, len(distinct) / 2)
 
 
 def refuse_twins(labels: pd.Series, used: Collection[str]) -> None:

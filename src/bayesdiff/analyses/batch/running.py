@@ -189,11 +189,9 @@ def _run(
     taken = {"metric", "arm", "control", layout.labels.name, *table.COLUMNS, *comparer.ci.columns}
     if clash := {*layout.segment_names} & taken:
         raise InputError(f"A segment cannot be the column {clash.pop()!r}; rename it.")
-    seed, comparisons, direction = (
-        seed_from(rng),
-        layout.comparisons(),
-        _direction(better, layout.metrics),
-    )
+    seed = seed_from(rng)
+    comparisons = layout.comparisons()
+    direction = _direction(better, layout.metrics)
     faults = [""] * len(comparisons) if split is None else mismatches(layout, split, comparisons)
     workers = None if workers is None else require_whole("workers", workers, least=1)
     comparer = replace(comparer, many_arms=len(layout.arms) > 2)

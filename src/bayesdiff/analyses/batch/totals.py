@@ -20,6 +20,8 @@ class Totals(Layout):
     ) -> None:
         metrics = columns.labels(frame, "metric", spelling)
         columns.refuse_twins(metrics, () if spelling else metrics.cat.categories)
+        if metrics.isna().all():
+            raise InputError("The column metric is empty; name what each row measures.")
         present = set(map(spelling_key, frame.columns))
         if "successes" not in present and not {"mean", "sd"} <= present:
             raise InputError("Totals need the columns metric, n, and successes or mean and sd.")

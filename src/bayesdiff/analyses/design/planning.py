@@ -116,10 +116,8 @@ def design(
                 f"probability is {probability}, but no n up to {MAX_N:,} reaches it; check the "
                 "effect's size and direction."
             )
-    n, looks = (
-        require_whole("n", n, least=2, most=MAX_N),
-        require_whole("looks", looks, least=1, most=1000),
-    )
+    n = require_whole("n", n, least=2, most=MAX_N)
+    looks = require_whole("looks", looks, least=1, most=1000)
     if not require_flag("sequential", sequential) and looks == 1:
         sizes = np.unique(np.linspace(2, n, 40).round())
         return Design(plan, probability, sizes, plan.fixed(sizes))
