@@ -26,10 +26,11 @@ CALLS = {
             "price": np.r_[latte],
             "shop": np.repeat(["test", "control"], 14),
             "day": [*range(14)] * 2,
+            "weekend": [0, 0, 0, 0, 0, 1, 1] * 4,
         },
         by="shop",
         control="control",
-        covariates="day",
+        covariates=["day", "weekend"],
         rng=1,
     ),
     "best": lambda grip, latte: bd.two_groups(*latte, family="student_t", lower=0, rng=1),
@@ -57,6 +58,7 @@ def test_the_example_is_the_raw_data_of_a_call(example):
     _, data, result = example
     expected = example_data(result)
     assert list(data) == list(expected)
+    assert all(np.shape(value) != (1,) for value in data.values())  # R would read a scalar
     for name, value in data.items():
         np.testing.assert_allclose(np.array(value, float), np.array(expected[name], float), 1e-5)
 

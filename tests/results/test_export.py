@@ -6,6 +6,7 @@ import re
 import shutil
 import subprocess
 
+import numpy as np
 import pytest
 from support import assert_agree
 
@@ -59,7 +60,7 @@ def test_export_keeps_what_was_edited_or_added(grip_result, latte_result, tmp_pa
 
 @pytest.mark.slow
 @pytest.mark.skipif(not shutil.which("Rscript"), reason="R is not installed")
-def test_the_r_script_reproduces_both_examples(grip_result, latte_result, tmp_path):
+def test_the_r_script_reproduces_our_fits(grip_result, latte_result, tmp_path):
     def refit(result, name):
         folder = result.export(tmp_path / name)
         read_draws = 'stopifnot(dim(rstan::read_stan_csv(Sys.glob("h1-*.csv")))[1:2] == c(2000, 4))'
@@ -74,6 +75,10 @@ def test_the_r_script_reproduces_both_examples(grip_result, latte_result, tmp_pa
 
     # bridgesampling's Warp-III errs by about 0.002 on these; the reference allows 0.2 on elpd.
     assert_agree(refit(grip_result, "grip")["log BF10"], math.log(74.42419), 0.002)
+    a, b, noise = np.random.default_rng(1).normal(size=(3, 40))
+    trial = {"v": a - b + noise, "a": a, "b": b, "arm": [*"xy"] * 20}
+    adjusted = bd.ttest_independent("v", data=trial, by="arm", control="y", covariates=[*"ab"])
+    assert_agree(refit(adjusted, "trial")["log BF10"], adjusted.bayes_factor.log_bf10, 0.003)
     assert refit(latte_result, "latte")["elpd_loo"] == pytest.approx(
         latte_result.loo().elpd, abs=0.2
     )

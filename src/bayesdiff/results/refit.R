@@ -7,9 +7,14 @@ set.seed($SEED)
 
 program <- rstan::stan_model("model.stan")
 
+as_stan <- function(value) {
+  numbers <- as.numeric(unlist(value))
+  if (!is.list(value)) return(numbers)
+  if (is.list(value[[1]])) matrix(numbers, length(value), byrow = TRUE) else array(numbers)
+}
+
 refit <- function(name) {
-  json <- jsonlite::read_json(paste0(name, ".json"))
-  data <- lapply(json, function(v) if (is.list(v)) array(as.numeric(unlist(v))) else as.numeric(v))
+  data <- lapply(jsonlite::read_json(paste0(name, ".json")), as_stan)
   fit <- rstan::sampling(program, data, warmup = 1000, iter = 6000, refresh = 0,
                          control = list(adapt_delta = 0.95))
   bridge <- bridgesampling::bridge_sampler(fit, method = "warp3", silent = TRUE)
