@@ -68,23 +68,23 @@ def on_dask_losing_a_worker(comparisons: int) -> Measured:
         LocalCluster(host="127.0.0.1", silence_logs=50, **settings) as cluster,
         Client(cluster) as client,
     ):
-        threading.Timer(10, psutil.Process(cluster.workers[0].pid).kill).start()
+        threading.Timer(5, psutil.Process(cluster.workers[0].pid).kill).start()
         return measure(comparisons, executor=client.get_executor())
 
 
 def rows() -> Iterator[list[object]]:
     first = None
     for way, comparisons in (
-        (on_one_core, 200),
-        (on_two_processes, 200),
-        (on_dask_losing_a_worker, 200),
-        (on_two_processes, 2000),
+        (on_one_core, 1000),
+        (on_two_processes, 1000),
+        (on_dask_losing_a_worker, 1000),
+        (on_two_processes, 5000),
     ):
         with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as fresh:
             table, taken, peak = fresh.submit(way, comparisons).result()
         first = first or (table, taken)
-        same = ("yes" if table.equals(first[0]) else "NO") if comparisons == 200 else "–"
-        speed = first[1] / taken * comparisons / 200
+        same = ("yes" if table.equals(first[0]) else "NO") if comparisons == 1000 else "–"
+        speed = first[1] / taken * comparisons / 1000
         name = way.__name__.replace("_", " ").capitalize().replace("dask", "Dask")
         yield [name, comparisons, duration(taken), f"{speed:.2f}x", f"{peak / 1e6:.0f} MB", same]
 

@@ -46,10 +46,10 @@ def examples() -> Iterator[Timed]:
     for name, ours in (("Grip", grip), ("Latte", latte)):
         theirs = getattr(pymc_runs, name.lower())
         peer = fastest(
-            {s: seconds(partial(theirs, s), 3 if ours is grip else 1) for s in pymc_runs.SAMPLERS}
+            {s: seconds(partial(theirs, s), 3) for s in pymc_runs.SAMPLERS}
         )
         for engine in ("embedded", "cmdstan") if cmdstan.installation() else ("embedded",):
-            yield f"{name}, warm, {engine}", seconds(partial(ours, engine)), *peer
+            yield f"{name}, warm, {engine}", seconds(partial(ours, engine), 9), *peer
 
 
 def whole_process() -> Iterator[Timed]:
@@ -142,10 +142,9 @@ def many_rows() -> Iterator[Timed]:
     x, y = stats.t(4).rvs((2, 50_000), np.random.default_rng(1))
     ours = seconds(lambda: bd.two_groups(x, y, family="student_t", engine="embedded"))
     model = pymc_runs.pymc_twins.best(x, y)
-    peer = fastest(
-        {s: seconds(partial(pymc_runs.sample, model, s), 1, warm=False) for s in pymc_runs.SAMPLERS}
-    )
-    yield "Student-t fit with its Bayes factor, 1e5 rows", ours, f"{peer[0]}, draws only", peer[1]
+    peer = seconds(partial(pymc_runs.sample, model, "nutpie"), 1, warm=False)
+    name = "Student-t fit with its Bayes factor, 1e5 rows"
+    yield name, ours, "PyMC (nutpie sampler), draws only", peer
 
 
 def main() -> None:

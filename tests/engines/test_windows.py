@@ -101,7 +101,8 @@ def test_a_syntax_error_is_quoted(start, tmp_path):
 
 @slow
 def test_ctrl_c_keeps_a_batchs_finished_rows(start, tmp_path):
-    process = start("-m", "bayesdiff", *BATCH.split(), "--draws=60000", "--output=rows.csv")
+    lengthy = "--sampler=nuts", "--draws=200000"
+    process = start("-m", "bayesdiff", *BATCH.split(), *lengthy, "--output=rows.csv")
     time.sleep(35)
     process.send_signal(signal.SIGINT)  # which Wine delivers as Ctrl-C
     assert "\\u6771" in finish(process, code=130)
