@@ -45,9 +45,7 @@ def fastest(times: dict[str, float]) -> tuple[str, float]:
 def examples() -> Iterator[Timed]:
     for name, ours in (("Grip", grip), ("Latte", latte)):
         theirs = getattr(pymc_runs, name.lower())
-        peer = fastest(
-            {s: seconds(partial(theirs, s), 3) for s in pymc_runs.SAMPLERS}
-        )
+        peer = fastest({s: seconds(partial(theirs, s), 3) for s in pymc_runs.SAMPLERS})
         for engine in ("embedded", "cmdstan") if cmdstan.installation() else ("embedded",):
             yield f"{name}, warm, {engine}", seconds(partial(ours, engine), 9), *peer
 
