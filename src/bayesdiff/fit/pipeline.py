@@ -145,8 +145,7 @@ class Target:
         if not self.modes:
             return careful
         remedy = careful if run.convergence.divergences else sampling
-        steps = run.draws["n_leapfrog__"].mean() * len(self.modes)
-        steps *= _MORE_STEPS if remedy is careful else 1
+        steps = run.draws["n_leapfrog__"].mean() * (_MORE_STEPS if remedy is careful else 1)
         draws = round(careful.draws * min(_AFFORDABLE_STEPS / steps, 1))
         return replace(remedy, draws=max(draws, sampling.draws), warmup=sampling.warmup)
 
