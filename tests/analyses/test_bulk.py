@@ -174,6 +174,12 @@ def test_overlaps_are_sums_of_squared_correlations():
     assert overlap.of_arms(comparisons, *n[pairs].T) == pytest.approx(simulated, abs=0.02)
 
 
+def test_a_row_without_a_bayes_factor_says_why():
+    row = bd.batch_from_stats(rates((500, 0, 0)), **ARMS).iloc[0]
+    assert np.isnan(row.bf10)
+    assert "every value is the same" in row.problems
+
+
 def test_paired_arms_are_not_ranked():
     frame = {"arm": [*"ABC"] * 8, "who": np.arange(24) // 3, "v": np.sin(np.arange(24))}
     rows = bd.batch(frame, metrics="v", test="paired", id="who", **ARMS)

@@ -19,6 +19,9 @@ _USUAL_CODES = [sign * (10**digits - 1) for digits in range(1, 7) for sign in (1
 
 def find_column(frame: pd.DataFrame, name: Hashable) -> str:
     """The column's real name: an exact match, else one that ignores case and stray spaces."""
+    # A wide batch would repeat the search for every row.
+    if isinstance(name, str) and name in frame and isinstance(frame.columns.get_loc(name), int):
+        return frame.columns[frame.columns.get_loc(name)]
     matches = [real for real in frame.columns if real == name] or [
         real for real in frame.columns if spelling_key(real) == spelling_key(name)
     ]

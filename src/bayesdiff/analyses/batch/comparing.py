@@ -90,7 +90,10 @@ class Comparer:
         own = {k: v for k, v in self.options.items() if k in FitOptions.__annotations__}
         result = fit(model, own | {"rng": seed})
         row = self._described(model, _in(result), result.fit.bayes_factor)
-        return row | {"sampler": result.sampler, "problems": " ".join(result.problems)}
+        problems = " ".join(result.problems)
+        if result.fit.null and not (result.fit.bayes_factor or problems):
+            problems = f"The Bayes factor is withheld, as {result.withheld['bridge']}."
+        return row | {"sampler": result.sampler, "problems": problems}
 
     def _described(
         self, model: Model, find: Callable[[str], Distribution | None], factor: BayesFactor | None
