@@ -1,8 +1,10 @@
 """Timing and tables for the benchmarks."""
 
+import os
 import statistics
 import time
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 ROOT = Path(__file__).parents[1]
@@ -20,6 +22,14 @@ def seconds(work: Callable[[], object], repeats: int = 5, *, warm: bool = True) 
         work()
         times.append(time.perf_counter() - start)
     return statistics.median(times)
+
+
+@contextmanager
+def one_core() -> Iterator[None]:
+    cores = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, {min(cores)})
+    yield
+    os.sched_setaffinity(0, cores)
 
 
 def duration(value: float) -> str:

@@ -1,7 +1,6 @@
 """A batch on one core, two processes and a Dask cluster, and its memory. Linux only."""
 
 import multiprocessing
-import os
 import threading
 import time
 from collections.abc import Iterator
@@ -12,7 +11,7 @@ import numpy as np
 import pandas as pd
 import psutil
 from distributed import Client, LocalCluster
-from measuring import duration, print_table
+from measuring import duration, one_core, print_table
 
 import bayesdiff as bd
 
@@ -54,8 +53,8 @@ def measure(comparisons: int, **where: object) -> Measured:
 
 
 def on_one_core(comparisons: int) -> Measured:
-    os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
-    return measure(comparisons, workers=1)
+    with one_core():
+        return measure(comparisons, workers=1)
 
 
 def on_two_processes(comparisons: int) -> Measured:

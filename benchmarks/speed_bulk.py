@@ -1,27 +1,17 @@
 """Batches against NUTS, and against the closed-form tools."""
 
-import os
 from collections.abc import Iterator
-from contextlib import contextmanager
 from functools import partial
 
 import numpy as np
 import pandas as pd
 import tea_tasting
 from bayesian_testing.experiments import BinaryDataTest
-from measuring import Timed, seconds
+from measuring import Timed, one_core, seconds
 
 import bayesdiff as bd
 
 ARMS = {"by": "arm", "control": "A", "rng": 1}
-
-
-@contextmanager
-def one_core() -> Iterator[None]:
-    cores = os.sched_getaffinity(0)
-    os.sched_setaffinity(0, {min(cores)})
-    yield
-    os.sched_setaffinity(0, cores)
 
 
 def against_nuts() -> Iterator[Timed]:

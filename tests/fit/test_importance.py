@@ -62,8 +62,10 @@ def test_several_peaks_are_left_to_nuts():
 
 
 def test_ranking_once_gives_arvizs_checks():
-    walks, arviz = np.random.default_rng(1).standard_t(3, (3, 4, 300)).cumsum(axis=2), mcmc.arviz()
-    for draws in (walks, walks.round()):
+    walks, arviz = np.random.default_rng(1).standard_t(3, (3, 4, 301)).cumsum(axis=2), mcmc.arviz()
+    r_hat, ess, _ = mcmc.rank_checks(odd := walks.round())
+    assert (r_hat, ess) == (pytest.approx(arviz.rhat(odd)), pytest.approx(arviz.ess(odd)))
+    for draws in (walks[..., 1:], odd[..., 1:]):
         tail = arviz.ess(draws, method="tail", prob=(0.05, 0.95))
         expected = np.array([arviz.rhat(draws), arviz.ess(draws), tail])
         assert np.array(mcmc.rank_checks(draws)) == pytest.approx(expected)
@@ -80,7 +82,7 @@ def test_ranking_once_gives_arvizs_checks():
 def test_exact_rates_against_quadpack(successes, trials, options):
     result = bd.proportions(successes, trials, sampler="importance", rng=1, **options)
     tested = result.fit.model.tested
-    (x, y) = (stats.beta(k + 1, n - k + 1) for k, n in zip(successes, trials, strict=True))
+    x, y = (stats.beta(k + 1, n - k + 1) for k, n in zip(successes, trials, strict=True))
 
     def likelihood(d):
         rates = np.linspace(max(0, -d), min(1, 1 - d), 4001)

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 from scipy import special
 
+from bayesdiff.core.arrays import Numbers
 from bayesdiff.core.samples import Sample
 
 
@@ -48,11 +49,15 @@ def one_sample(test: str, sample: Sample, mu: float, alternative: str) -> Classi
     return t_test(test, sample.mean - mu, error, sample.n - 1, alternative)
 
 
+def welch_df(share: Numbers, df_x: Numbers, df_y: Numbers) -> Numbers:
+    """`share` is x's, of the difference's variance."""
+    return 1 / (share**2 / df_x + (1 - share) ** 2 / df_y)
+
+
 def welch(x: Sample, y: Sample, alternative: str = "two-sided") -> Classical:
     error_x, error_y = (sample.sd / math.sqrt(sample.n) for sample in (x, y))
     error = math.hypot(error_x, error_y)
-    share = (error_x / error) ** 2 if error else 0.5
-    df = 1 / (share**2 / (x.n - 1) + (1 - share) ** 2 / (y.n - 1))
+    df = welch_df((error_x / error) ** 2 if error else 0.5, x.n - 1, y.n - 1)
     return t_test("Welch", x.mean - y.mean, error, df, alternative)
 
 

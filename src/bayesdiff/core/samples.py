@@ -149,10 +149,7 @@ class Sample:
         """As `numpy.quantile` would give for the rows that the counts stand for."""
         values, counts = self.distinct
         rank = np.asarray(probabilities) * (self.n - 1)
-        places = np.array([np.floor(rank), np.ceil(rank)], dtype=int)
-        if counts.max() > 1 or counts.min() < 1:
-            places = counts.cumsum().searchsorted(places, "right")
-        low, high = values[places]
+        low, high = values[counts.cumsum().searchsorted([np.floor(rank), np.ceil(rank)], "right")]
         return low + (high - low) * (rank % 1)
 
     @cached_property

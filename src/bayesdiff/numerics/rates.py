@@ -7,11 +7,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import special
 
-from bayesdiff.core.arrays import Array
+from bayesdiff.core.arrays import Array, Numbers
 from bayesdiff.core.hypotheses import Region
 from bayesdiff.numerics.marginal import Marginal, Marks
 
-Shapes = tuple[float, float]
+Shapes = tuple[Numbers, Numbers]
 ERROR = 3e-4
 """A bound on that of a log Bayes factor."""
 _MANY = 30  # of each outcome; then the integral over y's rate is close to normal
@@ -30,7 +30,7 @@ _RULES = (
 
 
 class Rates(NamedTuple):
-    """Each rate's beta shapes, which must be at least 1."""
+    """Each rate's beta shapes, which must be at least 1. Arrays serve for the properties."""
 
     x: Shapes
     y: Shapes
@@ -40,15 +40,22 @@ class Rates(NamedTuple):
         return min(*self.x, *self.y) >= _MANY
 
     @property
-    def difference(self) -> tuple[float, float]:
+    def difference(self) -> tuple[Numbers, Numbers]:
         """Its mean and SD."""
         (x, sd_x), (y, sd_y) = map(_moments, self)
-        return x - y, math.hypot(sd_x, sd_y)
+        return x - y, np.hypot(sd_x, sd_y)
 
     @property
-    def log_density_at_zero(self) -> float:
+    def log_density_at_zero(self) -> Numbers:
         joint = special.betaln(self.x[0] + self.y[0] - 1, self.x[1] + self.y[1] - 1)
-        return float(joint - special.betaln(*self.x) - special.betaln(*self.y))
+        return joint - special.betaln(*self.x) - special.betaln(*self.y)
+
+    @property
+    def z(self) -> Array:
+        """The normal score that has the same density at no difference, in SDs."""
+        centre, sd = self.difference
+        squared = -2 * self.log_density_at_zero - np.log(2 * np.pi * sd * sd)
+        return np.sign(centre) * np.sqrt(np.maximum(squared, 0))
 
     def _log_line(self, shift: Array, slope: Array) -> Array:
         """The log of the joint density's integral over y's rate, where x's is shift + slope * y's.
@@ -135,9 +142,9 @@ class Rates(NamedTuple):
         )
 
 
-def _moments(shapes: Shapes) -> tuple[float, float]:
+def _moments(shapes: Shapes) -> tuple[Numbers, Numbers]:
     a, b = shapes
-    return a / (a + b), math.sqrt(a * b / (a + b + 1)) / (a + b)
+    return a / (a + b), np.sqrt(a * b / (a + b + 1)) / (a + b)
 
 
 def of_rate(shapes: Shapes) -> Marginal:

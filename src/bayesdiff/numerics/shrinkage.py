@@ -98,7 +98,7 @@ def learn(rows: Rows, side: int = 0, log_bf10: Array | None = None) -> tuple[Arr
         # Between no effect and one too small for it to see, a row goes with the others.
         unseen = others * ~can_tell
         shares += unseen * ((1 - shares.sum(axis=1)) / (unseen.sum(axis=1) + nulls))[:, None]
-        if np.abs(shares - before).max() < 1e-5:
+        if np.abs(shares - before).max() < 1e-6:
             break
     whole = (terms * kept).sum(axis=1) + (by_default * rows.kept).sum(axis=1)
     return 1 - null / total, (whole / total).clip(0, 1)

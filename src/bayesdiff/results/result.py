@@ -64,7 +64,7 @@ class Result(Posterior):
             EvidenceError: If it failed its checks.
         """
         if self.fit.bayes_factor is None and self.fit.null is not None:
-            raise EvidenceError(f"The Bayes factor is withheld, as {self.withheld['bridge']}.")
+            raise EvidenceError(wording.withheld_sentence(self.fit))
         return self.fit.bayes_factor
 
     @cached_property

@@ -161,6 +161,10 @@ def evidence_rows(fit: Fit) -> Rows:
     return [["Bayes factor", name, f"log {name}", "error"], *rows] if rows else []
 
 
+def withheld_sentence(fit: Fit) -> str:
+    return f"The Bayes factor is withheld, as {fit.withheld['bridge']}."
+
+
 def verdict(fit: Fit) -> list[str]:
     lines = []
     if reason := fit.withheld.get("savage_dickey"):
@@ -170,7 +174,7 @@ def verdict(fit: Fit) -> list[str]:
         stated = f"= {chance:.4g}" if chance < 0.9999 else "> 0.9999"
         lines.append(f"That is {factor.label}: P(H1 | data) {stated} from even prior odds.")
     elif fit.null:
-        lines.append(f"The Bayes factor is withheld, as {fit.withheld['bridge']}.")
+        lines.append(withheld_sentence(fit))
     elif fit.marginal:
         lines.append(f"This model has no null; its {fit.marginal}.")
     return lines

@@ -142,10 +142,10 @@ def is_categorical(frame: pd.DataFrame, name: str) -> bool:
     if column.dtype.kind in "fiub":
         named = frame.attrs.get(VALUE_LABELS, {}).get(name, {})
         return bool(named) and all(as_text(code) in named for code in column.dropna().unique())
-    parsed = parse(column.drop_duplicates(), _notation(frame))
+    parsed = parse(distinct := column.drop_duplicates(), _notation(frame))
     known = parsed.values[~np.isnan(parsed.values)]
     if parsed.unreadable.any():
-        if column.dtype.kind in "mM" or _are_measurements(column.drop_duplicates()):
+        if column.dtype.kind in "mM" or _are_measurements(distinct):
             return False
         return len(known) + parsed.ambiguous.sum() < parsed.unreadable.sum()
     return pd.api.types.infer_dtype(column) == "string" and not np.any(known % 1)

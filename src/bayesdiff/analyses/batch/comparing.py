@@ -26,6 +26,7 @@ from bayesdiff.models.choice import two_group_model, with_hypotheses
 from bayesdiff.numerics import best_arm, shrinkage
 from bayesdiff.numerics.marginal import Marginal
 from bayesdiff.results.summaries import Posterior, interval_of
+from bayesdiff.results.wording import withheld_sentence
 
 TESTS: dict[str, Callable[..., Any]] = {
     "two_groups": two_groups,
@@ -92,7 +93,7 @@ class Comparer:
         row = self._described(model, _in(result), result.fit.bayes_factor)
         problems = " ".join(result.problems)
         if result.fit.null and not (result.fit.bayes_factor or problems):
-            problems = f"The Bayes factor is withheld, as {result.withheld['bridge']}."
+            problems = withheld_sentence(result.fit)
         return row | {"sampler": result.sampler, "problems": problems}
 
     def _described(

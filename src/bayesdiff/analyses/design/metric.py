@@ -1,14 +1,17 @@
 """A planned `two_groups` test: its effect in the user's units, and the t test that it is like."""
 
 import math
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import special
 
 from bayesdiff.core.arrays import Array, Numbers
+from bayesdiff.core.classical import welch_df
 from bayesdiff.core.errors import InputError, require_number, require_probability
 from bayesdiff.core.priors import AnySize
+from bayesdiff.numerics.rates import Rates
 from bayesdiff.numerics.t_evidence import Statistic
 
 _FEW_EVENTS = 200
@@ -73,14 +76,13 @@ class Metric(NamedTuple):
     def analysed(self, t: Numbers, sizes: list[Numbers]) -> Statistic:
         """The t statistic whose Bayes factor is nearest that of `two_groups`."""
         if self.sd is None:
-            pairs = zip(self.rates(lifted=True), sizes, strict=True)
-            variance = sum(_variance(1 + rate * n, 1 + (1 - rate) * n) for rate, n in pairs)
-            return Statistic(t, _KNOWN_SD + 0 * variance, self.unit**2 / variance)
+            _, sd = posterior(map(np.multiply, self.rates(lifted=True), sizes), sizes).difference
+            return Statistic(t, _KNOWN_SD + 0 * sd, (self.unit / sd) ** 2)
         # Each SD is estimated alone, and its flat prior costs a degree of freedom.
         dfs = [np.maximum(n - 2, 1) for n in sizes]
         parts = [(n - 1) / (n * df) for n, df in zip(sizes, dfs, strict=True)]
         shrunk = t * np.sqrt(sum(1 / n for n in sizes) / sum(parts))
-        return Statistic(shrunk, welch_df(parts, dfs), 1 / sum(parts))
+        return Statistic(shrunk, welch_df(parts[0] / sum(parts), *dfs), 1 / sum(parts))
 
     def __str__(self) -> str:
         after = self.baseline + self.difference
@@ -89,24 +91,12 @@ class Metric(NamedTuple):
         return f"a lift of {100 * self.lift:g}% ({100 * self.baseline:g}% → {100 * after:g}%)"
 
 
-def welch_df(variances: list[Numbers], dfs: list[Numbers]) -> Numbers:
-    return sum(variances) ** 2 / sum(v * v / df for v, df in zip(variances, dfs, strict=True))
-
-
-def rates_z(hits: list[Array], sizes: list[Numbers]) -> Array:
-    """The normal score that has the same posterior density at no difference, in SDs."""
-    (a, b), (c, d) = ((1 + k, 1 + n - k) for k, n in zip(hits, sizes, strict=True))
-    at_zero = special.betaln(a + c - 1, b + d - 1) - special.betaln(a, b) - special.betaln(c, d)
-    squared = -2 * at_zero - np.log(2 * np.pi * (_variance(a, b) + _variance(c, d)))
-    return np.sign(a / (a + b) - c / (c + d)) * np.sqrt(squared.clip(0))
-
-
-def _variance(a: Numbers, b: Numbers) -> Array:
-    return a * b / ((a + b) ** 2 * (a + b + 1))
+def posterior(hits: Iterable[Numbers], sizes: list[Numbers]) -> Rates:
+    return Rates(*((1 + k, 1 + n - k) for k, n in zip(hits, sizes, strict=True)))
 
 
 def outcomes(rates: Array, sizes: list[float]) -> tuple[Array, Array]:
-    """`rates_z` of each likely pair of counts, and its chance. Close counts share one."""
+    """The `z` of each likely pair of counts, and its chance. Close counts share one."""
     counts, masses = [], []
     for rate, n in zip(rates, sizes, strict=True):
         reach = 6 * math.sqrt(n * rate * (1 - rate)) + 6
@@ -114,4 +104,4 @@ def outcomes(rates: Array, sizes: list[float]) -> tuple[Array, Array]:
         below = special.betainc(n - edges, edges + 1, 1 - rate)
         masses.append(np.diff(np.select([edges < 0, edges == n], [0, 1], below)))
         counts.append((edges[:-1] + 1 + edges[1:]) / 2)
-    return rates_z([counts[0][:, None], counts[1]], sizes).ravel(), np.outer(*masses).ravel()
+    return posterior([counts[0][:, None], counts[1]], sizes).z.ravel(), np.outer(*masses).ravel()

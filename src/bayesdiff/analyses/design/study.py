@@ -6,8 +6,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from bayesdiff.analyses.design.metric import Metric, outcomes, rates_z, welch_df
+from bayesdiff.analyses.design.metric import Metric, outcomes, posterior
 from bayesdiff.core.arrays import Array, Numbers
+from bayesdiff.core.classical import welch_df
 from bayesdiff.core.hypotheses import Hypotheses
 from bayesdiff.core.priors import EffectPrior
 from bayesdiff.numerics.critical_t import intervals_below, t_cdf
@@ -64,7 +65,7 @@ class Plan:
         sizes, intervals, metric = self.sizes(n), self.critical(n), self.metric
         _, df, effective_n, _ = Statistic.of(0, *sizes)
         if metric:
-            df = welch_df([1 / size for size in sizes], [size - 1 for size in sizes])
+            df = welch_df(sizes[1] / sum(sizes), sizes[0] - 1, sizes[1] - 1)
 
         def verdicts(effect: Effect) -> tuple[Array, Array]:
             within = np.array(
@@ -86,7 +87,7 @@ class Plan:
         added = [np.diff(size, prepend=0).astype(int) for size in sizes]
         if self.metric and self.metric.has_few_events(sizes).any():
             pairs = zip(added, self.metric.rates(lifted=bool(effect)), strict=True)
-            return rates_z([rng.binomial(*pair, shape).cumsum(axis=1) for pair in pairs], sizes)
+            return posterior([rng.binomial(*pair, shape).cumsum(axis=1) for pair in pairs], sizes).z
         if isinstance(effect, EffectPrior):
             effect = effect.draw(rng, (count, 1), -math.inf, math.inf)  # type: ignore[assignment]
         gap, ss = effect, []
