@@ -180,6 +180,14 @@ def test_a_row_without_a_bayes_factor_says_why():
     assert "every value is the same" in row.problems
 
 
+def test_a_bad_count_fails_only_its_own_row():
+    frame = {"arm": [*"AABB"] * 2, "place": [*"ppppqqqq"], "v": [0, 1] * 4}
+    frame["n"] = [90, 10, 80, 20, 90, 10, "many", 20]
+    rows = bd.batch(frame, metrics="v", segments="place", counts="n", **ARMS)
+    assert rows.bf10.notna().tolist() == [True, False]
+    assert "'many'" in rows.problems[1]
+
+
 def test_paired_arms_are_not_ranked():
     frame = {"arm": [*"ABC"] * 8, "who": np.arange(24) // 3, "v": np.sin(np.arange(24))}
     rows = bd.batch(frame, metrics="v", test="paired", id="who", **ARMS)

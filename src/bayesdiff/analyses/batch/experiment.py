@@ -53,21 +53,24 @@ class Experiment(Layout):
         return self._assigned
 
     def overlaps(self) -> dict[Any, float]:
-        arms = self.labels.cat.codes.to_numpy()
-        found = overlap.of_metrics(self.frame, self.metrics, arms, self._counts)
+        arms, counts = self.labels.cat.codes.to_numpy(), np.ones(len(self.frame))
+        if (name := self.beside.get("counts")) is not None:
+            # A bad count has failed its own rows, and must not fail the rest.
+            parsed = columns.parse_column(self.frame, columns.find_column(self.frame, name))
+            counts = np.nan_to_num(parsed.values, posinf=0).clip(0)
+        found = overlap.of_metrics(self.frame, self.metrics, arms, counts)
         return dict(zip(self.metrics, found, strict=True))
 
     @cached_property
-    def _counts(self) -> np.ndarray:
-        if (name := self.beside.get("counts")) is None:
-            return np.ones(len(self.frame))
-        return columns.numbers(self.frame, name, may_be_coded=False).fillna(0).to_numpy().clip(0)
-
-    @cached_property
     def _assigned(self) -> np.ndarray:
+        name = self.beside.get("counts")
+        counts = None if name is None else columns.numbers(self.frame, name, may_be_coded=False)
+
         def size(segment: int, arm: int) -> float:
             rows = self.rows(segment, arm)
-            return self._counts[rows].sum() if self.ids is None else self.ids.iloc[rows].nunique()
+            if self.ids is not None:
+                return self.ids.iloc[rows].nunique()
+            return len(rows) if counts is None else counts.iloc[rows].sum()
 
         arms = range(len(self.arms))
         return np.array([[size(s, arm) for arm in arms] for s in range(len(self.segments))])
