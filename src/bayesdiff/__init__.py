@@ -44,7 +44,7 @@ if TYPE_CHECKING:
     from bayesdiff.reporting import report
     from bayesdiff.tables.reading import read_table
 
-__version__ = "0.1.0"
+__version__ = "0.3.0"
 __all__ = [
     "AnySize",
     "Averaged",
