@@ -112,6 +112,9 @@ def _add_file(command: argparse.ArgumentParser) -> None:
         metavar="ROWS",
         help="N: the first N rows, above the names; or ranges to leave out: 2-3 41-41",
     )
+    group.add_argument(
+        "--nan-policy", choices=("omit", "raise"), help="keep to complete rows, or refuse any other"
+    )
     group.add_argument("--keep-all-rows", **_SWITCH, help="no row is a total or a mean")
     group.add_argument("--labels", **_LABELS, help="names, X Y; or for case twins, exact or merge")
 

@@ -72,6 +72,7 @@ def from_long(
     id: str | None = None,
     covariates: str | Sequence[str] = (),
     spelling: str | None = None,
+    keep_gaps: bool = False,
     **beside: Any,
 ) -> Pair:
     """A row for each observation, or for `counts` of them."""
@@ -84,9 +85,8 @@ def from_long(
     groups, contrast = _contrast(frame, by, treatment, control, spelling)
     rows = [np.flatnonzero(groups == label) for label in contrast]
     ids = None if id is None else columns.ids(frame, id, spelling, np.concatenate(rows))
-    variables = Variables(
-        frame, value, by=by, ids=ids, covariates=covariates, spelling=spelling, **beside
-    )
+    beside |= {"covariates": covariates, "keep_gaps": keep_gaps}
+    variables = Variables(frame, value, by=by, ids=ids, spelling=spelling, **beside)
     return compared(variables, rows, contrast, paired, int(groups.isna().sum()))
 
 

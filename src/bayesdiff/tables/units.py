@@ -21,13 +21,15 @@ def by_unit(rows: Sample, is_missing: np.ndarray, ids: pd.Series) -> Sample:
     sizes = np.bincount(owner, minlength=size)[units]
 
     def combined(column: np.ndarray, added: bool) -> np.ndarray:
-        totals = np.bincount(owner, column[is_used], size)[units]
-        return totals / np.where(sizes > 0, 1 if added else sizes, np.nan)
+        is_known = is_used & ~np.isnan(column)
+        totals = np.bincount(codes[is_known], column[is_known], size)[units]
+        known = np.bincount(codes[is_known], minlength=size)[units]
+        return totals / np.where(known > 0, 1 if added else known, np.nan)
 
     beside = {name: combined(column, name == PER) for name, column in rows.columns.items()}
     for covariate in rows.source.covariates:
         column = rows.columns[covariate.column][is_used]
-        differs = beside[covariate.column][units.searchsorted(owner)] != column
+        differs = np.abs(beside[covariate.column][units.searchsorted(owner)] - column) > 0
         if covariate.levels and differs.any():
             raise InputError(
                 f"The covariate {quoted(covariate.name)} has several categories for "

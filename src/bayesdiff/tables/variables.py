@@ -40,7 +40,10 @@ def distinct_columns(frame: pd.DataFrame, *names: Any) -> list[str]:
 
 
 class Variables:
-    """An outcome, with whatever else is known of each row. `ids` are from `columns.ids`."""
+    """An outcome, with whatever else is known of each row. `ids` are from `columns.ids`.
+
+    With `keep_gaps`, a missing covariate is NaN, and does not remove its row.
+    """
 
     def __init__(
         self,
@@ -53,6 +56,7 @@ class Variables:
         covariates: Sequence[str] = (),
         per: str | None = None,
         spelling: str | None = None,
+        keep_gaps: bool = False,
     ) -> None:
         if ids is not None and counts is not None:
             raise InputError("id and counts cannot be used together; give a row to each unit.")
@@ -62,6 +66,7 @@ class Variables:
             None if name is None else find_column(frame, name) for name in (outcome, counts, per)
         )
         self.covariates = used[len(used) - len(covariates) :]
+        self.keep_gaps = keep_gaps
         self.categories = {
             name: columns.labels(frame, name, spelling)
             for name in self.covariates
@@ -86,8 +91,9 @@ class Variables:
             )
         source = Source(str(self.outcome), str(self.by), tuple(covariates), str(self.per or ""))
         whole = Sample(label, values, counts, beside, rows, source=source)
+        needed = [column for key, column in beside.items() if key == PER or not self.keep_gaps]
         is_missing = np.isnan(values)
-        for column in (*beside.values(), *([] if counts is None else [counts])):
+        for column in needed if counts is None else [*needed, counts]:
             is_missing |= np.isnan(column)
         if self.ids is not None:
             return by_unit(whole, is_missing, self.ids.iloc[rows])

@@ -30,6 +30,7 @@ class Experiment(Layout):
         id: str | None,
         paired: bool,
         beside: dict[str, Any],
+        keep_gaps: bool,
     ) -> None:
         metrics = [columns.find_column(frame, name) for name in metrics]
         for option in beside.values():  # a misspelt name would fail every row, or go unused
@@ -40,7 +41,7 @@ class Experiment(Layout):
                 distinct_columns(frame, *np.ravel(names).tolist())
         super().__init__(frame, metrics, by, control, segments, spelling)
         self.ids = None if id is None else columns.ids(frame, id, spelling)
-        self.paired, self.beside = paired, beside
+        self.paired, self.beside, self.keep_gaps = paired, beside, keep_gaps
         self._variables = lru_cache(1)(partial(self._read, by, spelling))
 
     def samples(self, comparison: Comparison) -> Pair:
@@ -78,6 +79,7 @@ class Experiment(Layout):
     def _read(self, by: str, spelling: str | None, metric: str) -> Variables:
         own = {name: _for_metric(self.frame, value, metric) for name, value in self.beside.items()}
         own["covariates"] = np.ravel(own.get("covariates") or []).tolist()
+        own["keep_gaps"] = self.keep_gaps
         return Variables(self.frame, metric, by=by, ids=self.ids, spelling=spelling, **own)
 
 
