@@ -2,12 +2,11 @@
 
     python benchmarks/interval_coverage.py [REPLICATIONS [WORDS OF A SCENARIO'S NAME]]
 
-Each replication chooses its family as `two_groups` does and samples that model's posterior, with
-2 × 1,000 draws. It skips H0 and the bridges, which play no part in the interval.
+Both the default's interval and Welch's are found on the same data. The default's is exact, so no
+sampler runs.
 """
 
 import sys
-from collections import Counter
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
@@ -17,12 +16,8 @@ from measuring import print_table
 from scipy import stats
 
 from bayesdiff.core.inputs import two_samples
-from bayesdiff.engines import settle
-from bayesdiff.fit.hypotheses import target_of
 from bayesdiff.models.choice import two_group_model
-from bayesdiff.numerics.mcmc import hdi
 
-SAMPLING = settle(engine="embedded", chains=2, draws=1000)
 Population = tuple[Callable[[int, np.random.Generator], np.ndarray], float]
 
 
@@ -41,6 +36,9 @@ def rare(share: float, shape: stats.rv_continuous, base: Population | None = Non
 
 SMALL, LARGE, BASE = (14, 30, 500), (30, 500, 5000), plain(stats.norm(100, 10))
 UNEQUAL = ((20, 500), (200, 5000))
+ORDERS = rare(0.002, stats.randint(20, 21), plain(stats.poisson(0.1)))
+PRICE, QUICK = stats.uniform(9.99, 1e-300), plain(stats.norm(400, 40))
+RATINGS = plain(stats.binom(4, 0.85, 1))
 Sizes = int | tuple[int, int]
 SCENARIOS = {
     "Normal, SD 2 against 1": (plain(stats.norm(1, 2)), plain(stats.norm(0, 1)), SMALL),
@@ -92,50 +90,46 @@ SCENARIOS = {
         plain(stats.poisson(0.2)),
         (100, (200, 5000)),
     ),
+    "Orders, 0.2% at a cap of 20, A/A": (ORDERS, ORDERS, (5000, 50_000)),
+    "5.5% against 5% pay 9.99": (rare(0.055, PRICE), rare(0.05, PRICE), (500, 50_000)),
+    "Reaction times, tail 150 against 50": (
+        rare(1, stats.expon(0, 150), QUICK),
+        rare(1, stats.expon(0, 50), QUICK),
+        (50,),
+    ),
+    "Ratings, 1 to 5, A/A": (RATINGS, RATINGS, (30, (20, 500))),
+    "Lognormal, log SD 1, A/A": (*[plain(stats.lognorm(1))] * 2, UNEQUAL),
+    "Lognormal, log SD 1.5, A/A": (*[plain(stats.lognorm(1.5))] * 2, UNEQUAL),
+    "70% zeros, else lognormal, A/A": (*[rare(0.3, stats.lognorm(1))] * 2, UNEQUAL),
+    "95% zeros, else lognormal, A/A": (*[rare(0.05, stats.lognorm(1))] * 2, UNEQUAL[1:]),
 }
 
 
-def posterior(
-    x: np.ndarray, y: np.ndarray, family: str, rng: np.random.Generator
-) -> tuple[str, np.ndarray]:
-    """The family and the draws of `mean_diff` that `two_groups` gives, without its evidence."""
-    model = two_group_model(two_samples(x, y, "raise"), family, None, None, None)
-    draws = target_of(model, model.alternative_parts()[0], SAMPLING).draw(SAMPLING, rng)
-    return model.family, draws["mean_diff"]
-
-
-def interval(
-    x: np.ndarray, y: np.ndarray, family: str, rng: np.random.Generator
-) -> tuple[str, float, float]:
-    taken, draws = posterior(x, y, family, rng)
-    return taken, *hdi(draws, 0.95)
-
-
-def replicate(name: str, n: Sizes, index: int) -> tuple[str, bool, float, float]:
-    """The family, whether its interval covers, its width, and on t(3) data that of student_t."""
+def replicate(name: str, n: Sizes, index: int) -> tuple[bool, bool, bool, float]:
+    """Whether our interval covers, and Welch's; a 99.9% certain miss; and the widths' ratio."""
     (draw_x, mean_x), (draw_y, mean_y), _ = SCENARIOS[name]
-    sizes = np.ravel(n).tolist()
+    sizes, truth = np.ravel(n).tolist(), mean_x - mean_y
     rng = np.random.default_rng([list(SCENARIOS).index(name), *sizes, index])
     x, y = draw_x(sizes[0], rng), draw_y(sizes[-1], rng)
-    family, low, high = interval(x, y, "auto", rng)
-    named = (
-        interval(x, y, "student_t", rng)[1:]
-        if family != "student_t" and "t(3)" in name
-        else (low, high)
-    )
-    return family, low <= mean_x - mean_y <= high, high - low, named[1] - named[0]
+    model = two_group_model(two_samples(x, y, "raise"), "auto", None, None, None)
+    posterior = model.marginal("mean_diff")
+    low, high = posterior.hdi(0.95)
+    welch = stats.ttest_ind(x, y, equal_var=False).confidence_interval()
+    is_certain = abs(posterior.cdf(truth) - 0.5) >= 0.499
+    widening = (high - low) / np.ptp(welch)
+    return low <= truth <= high, welch.low <= truth <= welch.high, is_certain, widening
 
 
 def row(pool: ProcessPoolExecutor, name: str, n: Sizes, count: int) -> list[object]:
-    outcomes = pool.map(partial(replicate, name, n), range(count), chunksize=25)
-    families, covered, widths, named = zip(*outcomes, strict=True)
-    taken = ", ".join(f"{k} {v / count:.0%}" for k, v in Counter(families).most_common())
-    width = f"{np.median(widths) / np.median(named):.2f}" if "t(3)" in name else ""
-    return [name, " and ".join(map(str, np.ravel(n))), f"{np.mean(covered):.1%}", taken, width]
+    *shares, widths = np.transpose(
+        [*pool.map(partial(replicate, name, n), range(count), chunksize=50)]
+    )
+    sizes = " and ".join(f"{size:,}" for size in np.ravel(n))
+    return [name, sizes, *(f"{each.mean():.1%}" for each in shares), f"{np.nanmedian(widths):.2f}"]
 
 
 if __name__ == "__main__":
-    replications = int(sys.argv[1]) if sys.argv[1:] else 1000
+    replications = int(sys.argv[1]) if sys.argv[1:] else 2000
     with ProcessPoolExecutor() as workers:
         rows = (
             row(workers, name, n, replications)
@@ -143,5 +137,12 @@ if __name__ == "__main__":
             for n in sizes
             if all(word in name for word in sys.argv[2:])
         )
-        header = ("Data", "n a group", "Coverage", "Family taken", "Width over student_t's")
+        header = (
+            "Data",
+            "n a group",
+            "Coverage",
+            "Welch's",
+            "99.9% sure and wrong",
+            "Width over Welch's",
+        )
         print_table(f"{replications} replications", header, rows)

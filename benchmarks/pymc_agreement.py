@@ -81,8 +81,11 @@ def _in_twin_terms(name: str, dimensions: int, quantities: Draws, grand_mean: fl
         "level": lambda: np.sqrt(_both(quantities, "mu").prod(axis=-1)),
         "cv_level": lambda: np.sqrt(_both(quantities, "cv").prod(axis=-1)),
         "cv_ratio": lambda: quantities["cv_x"] / quantities["cv_y"],
+        "rho": lambda: _common_variance(quantities) / quantities["sigma_x"] ** 2 / 2,
         "mu": lambda: quantities["mu_x"],
     }
+    if name == "log_sd":
+        return np.log(_both(quantities, "sigma"))
     if dimensions:
         return _both(quantities, name)
     return derived[name]() if name in derived else quantities[name]
@@ -123,10 +126,14 @@ class Case:
     options: dict[str, Any] = field(default_factory=dict)
     twin_options: dict[str, Any] | None = None
     proper: bool = True
+    make_estimates_twin: Callable[..., pm.Model] | None = None
 
     def twin(self, **changes: Any) -> pm.Model:
         options = self.options if self.twin_options is None else self.twin_options
         return self.make_twin(*self.samples, **options, **changes)
+
+    def estimates_twin(self) -> pm.Model:
+        return self.make_estimates_twin(*self.samples) if self.make_estimates_twin else self.twin()
 
     @cached_property
     def result(self) -> bd.Result:
@@ -134,7 +141,7 @@ class Case:
 
     @cached_property
     def idata(self) -> Any:
-        with self.twin():
+        with self.estimates_twin():
             idata = pm.sample(
                 2000, chains=4, cores=1, target_accept=0.9, random_seed=SEED, progressbar=False
             )
@@ -166,8 +173,9 @@ class Case:
         twin_density = remove_value_transforms(twin).compile_logp(mode="FAST_COMPILE")
 
         def twin_point(point: Array) -> Draws:
-            written = zip(names, sampler.density.constrain(point[None], seed=0)[0], strict=True)
-            return self._twin_point(twin, model.reported(dict(written)))
+            values = sampler.density.constrain(point[None], seed=0)[0]
+            written = dict(zip(names, values, strict=True))
+            return self._twin_point(twin, written | model.reported(written))
 
         def flat_twin_point(point: Array) -> Array:
             return np.hstack(list(twin_point(point).values()))
@@ -191,9 +199,9 @@ class Case:
             )
             for method in ("mean", "sd")
         }
-        draws = {name: self.result.draws(name, by_chain=True) for name in self.result.quantities}
+        draws = self.result.fit.posterior.table | self.result.fit.posterior.quantities
         # Quantiles, because sigma has no variance where nu can come near 2.
-        for name, ours in self._twin_point(self.twin(), draws).items():
+        for name, ours in self._twin_point(self.estimates_twin(), draws).items():
             sides = np.atleast_3d(ours, posterior[name].to_numpy())
             for index in range(sides[0].shape[-1]):
                 for prob in QUANTILES:
@@ -270,6 +278,14 @@ def _cases() -> list[Case]:
         independent(
             "student_t, equal_var, half_normal", equal_var=True, sigma_prior="half_normal", **robust
         ),
+        Case(
+            "two groups, mean",
+            bd.two_groups,
+            pymc_twins.independent,
+            cups,
+            proper=False,
+            make_estimates_twin=pymc_twins.mean,
+        ),
         best("student_t", cups, **robust),
         best("student_t, expected_diff, lower", stray, expected_diff=5, lower=-1, **robust),
         best("normal", cups, family="normal"),
@@ -277,7 +293,14 @@ def _cases() -> list[Case]:
         gamma("gamma", pymc_twins.gamma, skewed),
         gamma("hurdle_gamma", pymc_twins.gamma, zeros, hurdle=True),
         gamma("gamma_shape_rate", pymc_twins.gamma_shape_rate, skewed),
-        gamma("binomial", pymc_twins.binomial, tuple(1.0 * (group > 11) for group in skewed)),
+        Case(
+            "two groups, binomial",
+            bd.two_groups,
+            pymc_twins.binomial,
+            tuple(1.0 * (group > 11) for group in skewed),
+            twin_options={"shape": 1},
+            make_estimates_twin=pymc_twins.binomial,
+        ),
         gamma(
             "negative_binomial",
             pymc_twins.negative_binomial,

@@ -25,7 +25,12 @@ from bayesdiff.fit.hypotheses import target_of
 from bayesdiff.models.best import Best
 
 GRIP, LATTE = (pd.read_csv(ROOT / "examples" / f"{name}.csv") for name in ("grip", "latte"))
-LATTE_MODELS = [{}, {"expected_diff": 50}, {"lower": 0}, {"family": "gamma_shape_rate"}]
+LATTE_MODELS = [
+    {"family": "student_t"},
+    {"expected_diff": 50},
+    {"lower": 0},
+    {"family": "gamma_shape_rate"},
+]
 
 
 def grip(engine: str) -> str:
@@ -81,7 +86,9 @@ def effective_draws() -> Iterator[Timed]:
         return target.draw(sampling, np.random.default_rng())["mean_diff"]
 
     def whole_fit(sampler: str = "nuts") -> np.ndarray:
-        result = bd.two_groups(LATTE.test, LATTE.control, engine="embedded", sampler=sampler)
+        result = bd.two_groups(
+            LATTE.test, LATTE.control, family="student_t", engine="embedded", sampler=sampler
+        )
         return result.draws("mean_diff", by_chain=True)
 
     peer, alone, whole = (

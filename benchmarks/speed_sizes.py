@@ -35,7 +35,7 @@ print(open("/proc/self/status").read().partition("VmHWM:")[2].split()[0])
 
 def families() -> Iterator[list[str]]:
     """Each in a process of its own, so that the peak memory is its own. The first size warms up."""
-    for family in ("student_t", "normal", "gamma", "hurdle_gamma", "gamma_shape_rate"):
+    for family in ("mean", "student_t", "normal", "gamma", "hurdle_gamma", "gamma_shape_rate"):
         output = subprocess.check_output([sys.executable, "-c", _FAMILY_RUN, family])
         _, medium, large, kilobytes = map(float, output.split())
         yield [family, duration(medium), duration(large), f"{kilobytes / 1000:.0f} MB"]

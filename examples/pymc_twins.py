@@ -84,6 +84,17 @@ def independent(
     return model
 
 
+def mean(x: ArrayLike, y: ArrayLike) -> pm.Model:
+    """The estimates of the default family. Its test is `independent`, with the default's scale."""
+    values, group = _stacked(x, y)
+    with pm.Model(coords=GROUPS) as model:
+        mu = pm.Flat("mu", initval=np.array([np.mean(x), np.mean(y)]), dims="group")
+        sigma = pt.exp(pm.Flat("log_sd", dims="group"))
+        pm.Deterministic("mean_diff", mu[0] - mu[1])
+        pm.Normal("obs", mu[group], sigma[group], observed=values)
+    return model
+
+
 def best(
     x: ArrayLike,
     y: ArrayLike,
@@ -150,11 +161,11 @@ def gamma_shape_rate(x: ArrayLike, y: ArrayLike) -> pm.Model:
     return model
 
 
-def binomial(x: ArrayLike, y: ArrayLike, *, effect: bool = True) -> pm.Model:
-    """Two rates, from zeros and ones."""
+def binomial(x: ArrayLike, y: ArrayLike, *, shape: float = 0.5, effect: bool = True) -> pm.Model:
+    """Two rates, from zeros and ones. The estimates have a `shape` of 1/2, and the test of 1."""
     values, group = _stacked(x, y)
     with pm.Model(coords=GROUPS) as model:
-        mu = pm.Beta("mu", 1, 1, dims="group") if effect else pm.Beta("mu", 1, 1) * np.ones(2)
+        mu = pm.Beta("mu", shape, shape, dims="group" if effect else None) * np.ones(2)
         pm.Deterministic("mean_diff", mu[0] - mu[1])
         pm.Bernoulli("obs", mu[group], observed=values)
     return model

@@ -2,7 +2,7 @@
 //   x, y ~ Normal(mu_x or mu_y + covariates * slopes, sigma_x or sigma_y); mu_x - mu_y = delta * size
 //   size is the pooled residual SD if `standardised`, and otherwise `unit`
 //   delta ~ StudentT(delta_df, delta_loc, delta_scale), cut to delta_range; under H0 it is 0
-//   p(mu_y) = p(slopes) = 1; the SDs have the priors of independent.stan, cut at sigma_lower
+//   p(mu_y) = p(slopes) = 1; the SDs have the priors of independent.stan, or if `flat`, mean.stan's
 functions {
 #include functions/effect_prior.stan
 #include functions/t_test.stan
@@ -14,7 +14,8 @@ data {
   matrix[N_y, K] covariates_y;
   int<lower=0, upper=1> unequal_var;
   int<lower=0, upper=1> standardised;
-  vector<lower=0>[2] sigma_lower;  // x first
+  int<lower=0, upper=1> flat;      // 1 makes the priors of the difference and each log SD flat
+  vector<lower=0>[2] borrowed;     // added to each group's sum of squares, x first; usually 0
 #include blocks/t_test.stan
   vector[2] centre;                // roughly the adjusted means; it only guides the sampler
   vector[K] slope_centre;          // the same for the slopes
@@ -25,8 +26,8 @@ transformed data {
 #include blocks/t_test_range.stan
 }
 parameters {
-  real<lower=sigma_lower[1]> sigma_x;
-  array[unequal_var] real<lower=sigma_lower[2]> own_sigma_y;
+  real<lower=0> sigma_x;
+  array[unequal_var] real<lower=0> own_sigma_y;
   array[has_effect] real<lower=z_lower, upper=z_upper> z_effect;
   real z_mu;           // this and the slopes are in errors from their centres, as small groups
   vector[K] z_slopes;  // would make a funnel of them
@@ -36,6 +37,10 @@ transformed parameters {
   real pooled_sd = hypot(sigma_x * sqrt(n[1]), sigma_y * sqrt(n[2])) / sqrt(sum(n));
   real step = standardised && !in_delta ? unit / pooled_sd : 1;
   real delta = has_effect ? edge + z_effect[1] * step : 0;
+  if (flat) {
+    step = hypot(sigma_x / sqrt(n[1]), sigma_y / sqrt(n[2])) / pooled_sd;
+    delta = (centre[1] - centre[2]) / pooled_sd + z_effect[1] * step;
+  }
   real mean_diff = delta * (standardised ? pooled_sd : unit);
   real error = inv_sqrt(n[1] / square(sigma_x) + n[2] / square(sigma_y));
   real mu_y = centre[2] + n[1] * square(error / sigma_x) * (centre[1] - centre[2] - mean_diff)
@@ -52,13 +57,16 @@ model {
     target += normal_lpdf(sqrt(variance) | 0, sigma_scale) + log(variance) / 2;
   }
   if (unequal_var) {
-    target += logistic_lpdf(2 * log(sigma_y / sigma_x) | 0, 1) + log(2 / sigma_y);
+    target += log(2 / sigma_y) + (flat ? 0 : logistic_lpdf(2 * log(sigma_y / sigma_x) | 0, 1));
   }
-  if (has_effect) {
+  if (flat) {
+    target += log(pooled_sd);  // flat in mean_diff, and not in delta
+  } else if (has_effect) {
     target += effect_lpdf(delta | delta_df, delta_loc, delta_scale) - log_mass;
   }
   target += -0.5 * (weight_x' * square((x - mu_x - covariates_x * slopes) / sigma_x));
   target += -0.5 * (weight_y' * square((y - mu_y - covariates_y * slopes) / sigma_y));
+  target += -0.5 * (borrowed[1] / sigma_x / sigma_x + borrowed[2] / sigma_y / sigma_y);
   target += -n[1] * log(sigma_x) - n[2] * log(sigma_y) - sum(n) * log(2 * pi()) / 2;
 }
 generated quantities {

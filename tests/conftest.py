@@ -58,4 +58,4 @@ def grip_result(grip):
 
 @pytest.fixture(scope="session")
 def latte_result(latte):
-    return bd.two_groups(*latte, rng=1)
+    return bd.two_groups(*latte, family="student_t", rng=1)

@@ -33,3 +33,11 @@ def with_t(t, n, seed=0):
     """n values whose one-sample t statistic is exactly t."""
     values = np.random.default_rng(seed).normal(size=n)
     return (values - values.mean()) / values.std(ddof=1) + t / math.sqrt(n)
+
+
+def words_of(result):
+    return " ".join(str(result).split())
+
+
+def first_sentence(result):
+    return words_of(result).split(". ")[0]

@@ -35,16 +35,17 @@ def in_turn(frame):
     return bd.batch(frame, workers=1, **WHOLE)
 
 
-def test_a_row_is_the_fit_that_its_seed_repeats(frame, in_turn):
-    row = in_turn.query("metric == 'time' and region == 'n' and arm == 'B'").squeeze()
+@pytest.mark.parametrize("family", ["auto", "student_t"])
+def test_a_row_is_the_fit_that_its_seed_repeats(frame, in_turn, family):
     north = frame[frame.region == "n"]
-    assert len(in_turn) == 18
+    row = bd.batch(north, metrics=["time"], family=family, **OPTIONS).iloc[0]
     x, y = (north.time[north.arm == arm] for arm in "BA")
-    alone = bd.two_groups(x, y, rng=int(row.seed), draws=500, sampler=row.sampler)
-    assert (row.estimate, row.log_bf10) == (
-        alone.draws("mean_diff").mean(),
-        alone.bayes_factor.log_bf10,
+    alone = bd.two_groups(
+        x, y, family=row.family, rng=int(row.seed), draws=500, sampler=row.sampler
     )
+    expected = alone.summary().loc["mean_diff", "mean"], alone.bayes_factor.log_bf10
+    assert (row.estimate, row.log_bf10) == pytest.approx(expected, rel=1e-12)
+    assert len(in_turn) == 18
     strongest = in_turn.nlargest(3, "adjusted_probability")
     assert set(zip(strongest.metric, strongest.arm, strict=True)) == {("time", "B")}
 
@@ -101,15 +102,15 @@ def test_a_failure_is_a_row_and_loses_no_other(frame):
 
 
 def test_ctrl_c_keeps_the_finished_rows(frame, in_turn, monkeypatch):
-    calls, fit = [], comparing.fit
+    calls, compare = [], comparing.Comparer.__call__
 
-    def interrupted(model, options):
-        calls.append(model)
+    def interrupted(*arguments):
+        calls.append(arguments)
         if len(calls) == 3:
             raise KeyboardInterrupt
-        return fit(model, options)
+        return compare(*arguments)
 
-    monkeypatch.setattr(comparing, "fit", interrupted)
+    monkeypatch.setattr(comparing.Comparer, "__call__", interrupted)
     with pytest.warns(UserWarning, match="after 2 of 18"):
         found = bd.batch(frame, workers=1, **WHOLE)
     assert found.log_bf10[:2].tolist() == in_turn.log_bf10[:2].tolist()

@@ -21,7 +21,7 @@ PAID = pd.DataFrame(
 
 
 def beta_draws():
-    shapes = PAID.successes + 1, PAID.n - PAID.successes + 1
+    shapes = PAID.successes + 0.5, PAID.n - PAID.successes + 0.5
     return np.random.default_rng(1).beta(*shapes, (400_000, 3)).T
 
 
@@ -63,10 +63,9 @@ def test_rows_counts_and_totals_agree():
     totals = totals.agg(n="size", mean="mean", sd="std", successes="sum").reset_index()
     totals.loc[totals.Metric == "items", "successes"] = None
     from_totals = bd.batch_from_stats(totals, **ARMS)
-    assert from_totals.sampler.tolist() == ["exact", "importance"]
+    assert from_totals.sampler.tolist() == ["exact", "exact"]
     for other in (from_counts, from_totals):
-        assert other.log_bf10[0] == pytest.approx(from_rows.log_bf10[0])
-        assert_agree(other.log_bf10[1], from_rows.log_bf10[1], other.error[1], from_rows.error[1])
+        assert other.log_bf10.tolist() == pytest.approx(from_rows.log_bf10.tolist())
     row = totals[totals.Metric == "items"][::-1]
     alone = bd.two_groups_from_stats(
         row["mean"], row.sd, row.n, rng=int(from_totals.seed[1]), sampler="importance"
@@ -144,7 +143,8 @@ def rates(*metrics):
 def test_a_fall_is_never_taken_for_the_rise_that_is_tested(fallen):
     totals = rates((10_000, 1000, fallen), (10_000, 1000, 1200))
     row = bd.batch_from_stats(totals, alternative="greater", **ARMS).iloc[0]
-    assert row.adjusted_probability <= row.probability < 0.5
+    # One more row with an effect takes the prior odds from 1 to 2 at most.
+    assert row.adjusted_probability < 2 * row.probability < 0.5
 
 
 def test_rows_too_small_to_see_an_effect_do_not_hide_it():

@@ -85,7 +85,8 @@ def test_a_plan_for_rates_is_what_proportions_then_does(lift):
         arm=np.tile(np.repeat([*"xy"], 4), 400),
         metric=np.arange(3200) // 8 * 4 + np.arange(3200) % 4,
     )
-    paths = bd.batch_from_stats(frame, by="arm", control="y")["bf10"].to_numpy().reshape(400, 4)
+    rows = bd.batch_from_stats(frame, by="arm", control="y", prior=plan.prior)
+    paths = rows["bf10"].to_numpy().reshape(400, 4)
     final = paths[np.arange(400), ((paths >= 6) | (paths <= 1 / 2)).argmax(axis=1)]
     for_h1, for_h0 = plan.h1[:2] if lift else plan.h0[1::-1]
     assert_share(for_h1, final >= 6, plan.error)
@@ -119,6 +120,7 @@ def test_the_n_that_shows_h0_and_the_n_for_looks():
         < 0.8
         <= bd.design(n=n, **options).h0.compelling
     )
+    del options["threshold_h0"]
     looking = bd.design(looks=7, rng=1, **options)
     assert looking.n < bd.design(**options).n
     assert 0.8 <= looking.h1.compelling < 0.81
@@ -156,3 +158,38 @@ def test_the_noncentral_t_is_scipys(t, df, distance):
     assume(not math.isnan(expected))
     found = t_cdf(np.array([t]), np.array([df]), np.ones(1), shift)
     assert found[0] == pytest.approx(expected, abs=1e-7)
+
+
+def test_no_size_shows_a_point_null_under_the_default_prior():
+    plan = bd.design(baseline=0.05, lift=0.05, n=122_000, looks=14, rng=1)
+    assert plan.n_for_h0 is None
+    assert "plan with an interval as null" in plan.headline()
+    planned = bd.proportions((6405, 6100), (122_000,) * 2, rng=1).priors["mean_diff in the test"]
+    assert f"Pass prior=bd.{planned} at each look" in plan.setting()
+
+
+@pytest.mark.parametrize(
+    ("hypotheses", "lift", "at_h0"),
+    [
+        ({"null": (-0.06, 0.06)}, 0.02, 0),
+        ({"null": (-math.inf, -0.05), "alternative": "greater"}, 0, -0.05),
+    ],
+)
+def test_a_plan_with_a_margin_is_what_proportions_then_does(hypotheses, lift, at_h0):
+    plan = bd.design(baseline=0.2, lift=lift, n=20_000, units="relative", **hypotheses)
+    margin = {**hypotheses, "null": 0.2 * np.array(hypotheses["null"])}
+    for truth, true_lift, for_h1 in (("H1", lift, plan.h1[0]), ("H0", at_h0, plan.h0[1])):
+        frame = {"metric": np.arange(1000) // 2, "arm": [*"xy"] * 500, "n": 20_000}
+        rates = [0.2 * (1 + true_lift), 0.2] * 500
+        frame["successes"] = np.random.default_rng(1).binomial(20_000, rates)
+        rows = bd.batch_from_stats(frame, by="arm", control="y", workers=1, **margin)
+        assert_share(plan.margin_shown[truth], rows["prob_within_margin"] >= 0.95)
+        assert_share(for_h1, rows["bf10"] >= 10)
+
+
+def test_a_t_tests_plan_with_a_margin():
+    plan = bd.design(effect=0.5, n=200, null=(-0.2, 0.2))
+    t = stats.t(199).rvs(10_000, np.random.default_rng(1))
+    inside = 2 * stats.cauchy(0, 0.707).cdf(0.2) - 1
+    log_odds = bd.log_bf_from_t(t, 200, null=(-0.2, 0.2)) + math.log((1 - inside) / inside)
+    assert_share(plan.margin_shown["H0"], log_odds < math.log(1 / 19))

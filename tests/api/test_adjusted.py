@@ -1,4 +1,4 @@
-"""Covariates and ratios, against least squares, the delta method and tea-tasting."""
+"""Covariates and ratios, against least squares, the jackknife and tea-tasting."""
 
 import math
 
@@ -189,8 +189,8 @@ def test_a_ratio_is_of_each_units_sums():
     for arm, name in (("new", "mu_x"), ("old", "mu_y")):
         (clicks, views), row = sums.loc[arm].sum(), by_user.summary().loc[name]
         assert_agree(row["mean"], clicks / views, row["mcse_mean"])
-        slope = np.array([1, -clicks / views]) / views
-        variance += len(sums.loc[arm]) * slope @ sums.loc[arm].cov() @ slope
+        left_out = (clicks - sums.loc[arm].clicks) / (views - sums.loc[arm].views)
+        variance += (len(left_out) - 1) * left_out.var(ddof=0)
     assert by_user.classical.standard_error == pytest.approx(math.sqrt(variance))
     assert by_row.classical.standard_error < 0.75 * math.sqrt(variance)
     rows = bd.batch(visits, metrics=["clicks", "views"], per={"clicks": "views"}, id="user", **ARMS)

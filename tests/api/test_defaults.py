@@ -3,46 +3,80 @@
 import math
 
 import numpy as np
-import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import integrate, special, stats
-from support import assert_agree, assert_same_evidence, with_t
+from support import assert_agree, assert_same_evidence, first_sentence, with_t
 
 import bayesdiff as bd
+from bayesdiff.core import classical, inputs
+from bayesdiff.models.choice import two_group_model
 
-
-def first_sentence(result):
-    return " ".join(str(result).split()).split(". ")[0]
-
-
-# Successes and trials; then the mean and SD of the difference, P(x's rate is higher),
-# P(a new x exceeds a new y), P(they tie), and BF10 by the normal approximation.
+# Successes and trials; then the mean and SD of the difference, P(x's rate is higher), and BF10.
 RATES = [
-    ((6405, 6100), (122_000, 122_000), 0.00250, 0.00089, 0.997, 0.0499, 0.903, 3.84),
-    ((27, 52), (295, 307), -0.0773, 0.0273, 0.002, 0.078, 0.767, 4.7),
-    ((3, 0), (500, 500), 0.00598, 0.00444, 0.938, 0.0080, 0.990, None),
-    ((0, 5), (20, 20), -0.227, 0.103, 0.010, 0.033, 0.707, None),
-    ((1, 250), (100, 5000), -0.0306, 0.0140, 0.036, 0.019, 0.932, None),
-    ((50, 1), (10_000, 1000), 0.00310, 0.00158, 0.957, 0.0051, 0.993, None),
+    ((6405, 6100), (122_000, 122_000), 0.00250, 0.000893, 0.997, 6.10),
+    ((27, 52), (295, 307), -0.0775, 0.0272, 0.002, None),
+    ((3, 0), (500, 500), 0.00599, 0.00398, 0.967, None),
+    ((0, 5), (20, 20), -0.238, 0.0992, 0.005, None),
+    ((1, 250), (100, 5000), -0.0352, 0.0124, 0.017, None),
+    ((0, 90), (300, 30_000), -0.00136, 0.00236, 0.180, None),
 ]
 
 
-@pytest.mark.parametrize(("hits", "n", "mean", "sd", "higher", "exceeds", "tie", "bf10"), RATES)
-def test_rates(hits, n, mean, sd, higher, exceeds, tie, bf10):
+@pytest.mark.parametrize(("hits", "n", "mean", "sd", "higher", "bf10"), RATES)
+def test_rates(hits, n, mean, sd, higher, bf10):
     result = bd.two_groups(*(np.arange(size) < k for k, size in zip(hits, n, strict=True)), rng=1)
     row, decision = result.summary().loc["mean_diff"], result.decide()
-    assert (result.family, result.problems) == ("binomial", ())
+    assert result.family == "binomial"
+    assert len(result.problems) == (n == (300, 30_000))
     # The table's last digits are rounded.
-    assert_agree(row["mean"], mean, row["mcse_mean"], sd / 500)
-    assert_agree(row["sd"], sd, row["mcse_sd"], sd / 500)
-    expected = {"prob_x_beats_y": higher, "prob_new_x_exceeds_y": exceeds, "prob_new_tie": tie}
-    for name, value in expected.items():
-        assert_agree(getattr(decision, name), value, decision.errors[name], 3e-4)
+    assert (row["mean"], row["sd"]) == pytest.approx((mean, sd), rel=4e-3)
+    assert decision.prob_x_beats_y == pytest.approx(higher, abs=6e-4)
+    x, y = (np.add(hits, 0.5) / np.add(n, 1)).tolist()
+    for name, value in {
+        "prob_new_x_exceeds_y": x * (1 - y),
+        "prob_new_tie": x * y + (1 - x) * (1 - y),
+    }.items():
+        assert_agree(getattr(decision, name), value, decision.errors[name])
     if bf10:
-        assert result.bayes_factor.log_bf10 == pytest.approx(math.log(bf10), abs=0.1)
+        assert result.bayes_factor.log_bf10 == pytest.approx(math.log(bf10), abs=0.05)
     assert_same_evidence(bd.proportions(hits, n, rng=2).bayes_factor, result.bayes_factor)
+
+
+@given(
+    st.integers(2, 3000),
+    st.integers(2, 3000),
+    st.integers(0, 40),
+    st.integers(0, 40),
+    st.booleans(),
+)
+def test_rates_are_jeffreys_betas_and_compare_with_fishers_test(n_x, n_y, k_x, k_y, are_common):
+    hits = [min(k**2 // 40, n) for k, n in ((k_x, n_x), (k_y, n_y))]
+    hits = [n_x - hits[0], n_y - hits[1]] if are_common else hits
+    x, y = map(inputs.from_successes, "xy", hits, (n_x, n_y))
+    model = two_group_model((x, y), "auto", None, None, None)
+    of_x, of_y = (stats.beta(k + 0.5, n - k + 0.5) for k, n in zip(hits, (n_x, n_y), strict=True))
+    shares = np.array([0.025, 0.3, 0.7, 0.975])
+    rates = of_y.ppf((np.arange(20_000) + 0.5) / 20_000)[:, None]
+    for name, bound in {
+        "mean_diff": lambda q: rates + q,
+        "risk_ratio": lambda q: rates * q,
+        "odds_ratio": lambda q: special.expit(special.logit(rates) + np.log(q)),
+        "mu_x": lambda q: 0 * rates + q,
+    }.items():
+        found = of_x.cdf(bound(model.marginal(name).quantile(shares))).mean(axis=0)
+        assert found == pytest.approx(shares, abs=1e-3), name
+    table = [[hits[0], n_x - hits[0]], [hits[1], n_y - hits[1]]]
+    for side in ("two-sided", "less", "greater"):
+        expected = stats.fisher_exact(table, side).pvalue
+        assert classical.rates(x, y, side).p == pytest.approx(expected, rel=1e-6, abs=1e-300)
+
+
+def test_newcombes_interval_is_his_own_example():
+    assert bd.proportions((56, 48), (70, 80)).classical.ci == pytest.approx(
+        (0.0524, 0.3339), abs=1e-4
+    )
 
 
 def test_rates_in_words():
@@ -56,7 +90,7 @@ def test_rates_in_words():
 def test_equal_values_have_estimates_but_no_bayes_factor():
     result = bd.proportions((0, 0), (50, 80), rng=1)
     row = result.summary().loc["mu_x"]
-    assert_agree(row["mean"], 1 / 52, row["mcse_mean"])
+    assert_agree(row["mean"], 0.5 / 51, row["mcse_mean"])
     with pytest.raises(bd.EvidenceError, match="every value is the same"):
         _ = result.bayes_factor
 
@@ -129,17 +163,6 @@ def test_the_family_does_not_change_the_question():
         assert_agree(result.bayes_factor.log_bf10, math.log(area / likelihood(0)), error)
 
 
-def test_hillstroms_evidence_survives_one_more_buyer(shared):
-    table = pd.read_csv(shared / "data" / "hillstrom_spend_counts.csv")
-    x, y = (table[table.segment == name] for name in ("womens_email", "no_email"))
-    x, y = (arm.spend.repeat(arm["count"]).to_numpy() for arm in (x, y))
-    # By the normal approximation, from the sample's means and errors.
-    for values, expected in ((x, 11.07), (np.r_[x, 1000], 16.82)):
-        normal = bd.two_groups(values, y, family="normal", rng=1).bayes_factor
-        assert_agree(normal.log_bf10, math.log(expected), normal.error, 0.005)
-        assert bd.two_groups(values, y, rng=1).bayes_factor.grade == "strong"
-
-
 def test_estimates_are_not_cut_by_the_hypothesis():
     values = with_t(-4, 10)
     plain, cut = (
@@ -204,14 +227,11 @@ def test_what_is_called_a_mean_is_a_mean():
         assert "not a fair estimate" in robust.problems[0]
 
 
-def test_counts_are_never_gamma_nor_compared_with_densities():
-    rng = np.random.default_rng(1)
-    sparse, many = rng.poisson(0.4, (2, 200)), rng.negative_binomial(2, 0.02, (2, 200))
-    fits = {f: bd.two_groups(*sparse, family=f, draws=500, rng=1) for f in ("auto", "normal")}
-    assert (fits["auto"].family, bd.two_groups(*many, draws=500).family) == (
-        "negative_binomial",
-        "normal",
-    )
+def test_counts_are_not_compared_with_densities():
+    sparse = np.random.default_rng(1).poisson(0.4, (2, 200))
+    families = "negative_binomial", "normal"
+    fits = {family: bd.two_groups(*sparse, family=family, draws=500, rng=1) for family in families}
+    assert fits["negative_binomial"].problems == ()
     with pytest.raises(bd.InputError, match="cannot be compared"):
         bd.compare(fits)
     with pytest.raises(bd.InputError, match="cannot be compared"):
@@ -219,9 +239,6 @@ def test_counts_are_never_gamma_nor_compared_with_densities():
 
 
 def test_one_constant_group_where_the_model_is_defined():
-    spend = np.r_[np.zeros(300), 12.5, 40, 7.2]
-    assert 0.5 < bd.two_groups(spend, np.zeros(300), rng=1).probability(above=0) < 0.99
-    assert bd.two_groups(spend // 7, np.zeros(300), rng=1).family == "negative_binomial"
     assert bd.ttest_independent([1, 2, 3, 5], [2] * 4, equal_var=True).problems == ()
     with pytest.raises(bd.InputError, match="y is constant"):
         bd.ttest_independent([1, 2, 3, 5], [2] * 4)
@@ -242,7 +259,7 @@ def test_decisions_take_units_and_a_direction(latte, latte_result):
 def test_curves_of_two_groups_are_separate_fits(latte, latte_result):
     prior = latte_result.fit.model.tested.prior
     curve = bd.sensitivity(latte_result, scales=[5])
-    refit = bd.two_groups(*latte, prior=prior.with_scale(5), rng=2).bayes_factor
+    refit = bd.two_groups(*latte, family="student_t", prior=prior.with_scale(5), rng=2).bayes_factor
     assert_agree(curve.log_bf10[0], refit.log_bf10, curve.error[0], refit.error)
     steps = bd.sequential(latte_result, steps=2)
     refit = bd.two_groups(
@@ -252,7 +269,7 @@ def test_curves_of_two_groups_are_separate_fits(latte, latte_result):
 
 
 def test_h1s_posterior_gives_the_one_sided_bayes_factor(latte, latte_result):
-    greater = bd.two_groups(*latte, alternative="greater", rng=1)
+    greater = bd.two_groups(*latte, family="student_t", alternative="greater", rng=1)
     chance = latte_result.given_h1.probability(above=0)
     expected = latte_result.bayes_factor.log_bf10 + math.log(2 * chance)
     assert_agree(greater.bayes_factor.log_bf10, expected, math.sqrt((1 - chance) / chance / 8000))

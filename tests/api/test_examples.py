@@ -25,7 +25,7 @@ WEAK = {
     "bf10": 1.95841,
 }
 LATTE = {
-    "weak": ({}, WEAK),
+    "weak": ({"family": "student_t"}, WEAK),
     "truncated": ({"lower": 0}, WEAK),
     "informative": (
         {"expected_diff": 50},

@@ -15,7 +15,6 @@ import bayesdiff as bd
 from bayesdiff.api.options import fit
 from bayesdiff.core.inputs import group, two_samples
 from bayesdiff.models.best import Best
-from bayesdiff.models.choice import two_group_model
 from bayesdiff.numerics.compression import gauss_points
 from bayesdiff.results import cross_validation
 
@@ -24,39 +23,25 @@ def difference(result):
     return result.summary().loc["mean_diff"]
 
 
-def contaminated(rng, n, share):
-    return rng.normal(100, 10, n) + rng.exponential(150, n) * (rng.random(n) < share)
-
-
 @pytest.mark.parametrize(
-    ("draw", "families"),
+    ("family", "draw", "is_fair"),
     [
-        (lambda rng: rng.standard_t(3, 2000), {"student_t"}),
-        (lambda rng: rng.gamma(2, 3, 2000), {"gamma"}),
-        (lambda rng: rng.lognormal(0, 1.2, 2000), {"normal"}),
-        (lambda rng: rng.gamma(2, 3, 2000) * (rng.random(2000) < 0.1), {"hurdle_gamma"}),
-        (lambda rng: rng.random(2000) < 0.1, {"binomial"}),
-        (lambda rng: rng.poisson(0.4, 2000), {"negative_binomial"}),
-        (lambda rng: rng.poisson(6, 2000), {"normal"}),
-        (lambda rng: rng.gamma(2, 3, 2000) - 5, {"normal"}),
-        (lambda rng: contaminated(rng, 2000, 0.02), {"normal"}),
+        ("student_t", lambda rng: rng.standard_t(3, 2000), True),
+        ("student_t", lambda rng: rng.lognormal(0, 1.2, 500), False),
+        ("gamma", lambda rng: rng.gamma(2, 3, 2000), True),
+        ("gamma", lambda rng: rng.lognormal(0, 1.2, 500), False),
+        ("gamma", lambda rng: rng.uniform(0, 1, 2000) ** 3, False),
+        ("hurdle_gamma", lambda rng: rng.gamma(2, 3, 2000) * (rng.random(2000) < 0.1), True),
+        ("negative_binomial", lambda rng: rng.negative_binomial(2, 0.3, 2000), True),
+        ("negative_binomial", lambda rng: rng.poisson(rng.lognormal(0, 1.6, 2000)), False),
+        ("normal", lambda rng: rng.lognormal(0, 1.2, 500), True),
     ],
 )
-def test_auto_takes_a_family_whose_difference_is_that_of_means(draw, families):
+def test_a_named_family_is_obeyed_and_compared_with_mean(family, draw, is_fair):
     rng = np.random.default_rng(1)
-    model = two_group_model(two_samples(draw(rng), draw(rng), "raise"), "auto", None, None, None)
-    assert model.family in families
-    assert model.notes()[0].startswith(f"Took {model.family}, as ")
-
-
-def test_location_options_limit_the_choice_and_named_families_are_obeyed():
-    x, y = np.random.default_rng(1).lognormal(0, 1.2, (2, 500))
-    assert bd.two_groups(x**0.3, y**0.3, lower=0, rng=1).family == "normal"
-    for family in ("student_t", "gamma"):
-        result = bd.two_groups(x, y, family=family, rng=1)
-        assert result.family == family
-        assert "not a fair estimate" in result.problems[0]
-    assert bd.two_groups(x, y, family="normal", rng=1).problems == ()
+    result = bd.two_groups(draw(rng), draw(rng), family=family, rng=1)
+    assert result.family == family
+    assert ["not a fair estimate" in text for text in result.problems] == [True] * (not is_fair)
 
 
 def test_hillstrom_from_counts_and_from_rows(shared):
@@ -69,9 +54,15 @@ def test_hillstrom_from_counts_and_from_rows(shared):
         assert 0.13 < difference(result)["sd"] < 0.16
         assert result.problems == ()
     assert_same_evidence(counted.bayes_factor, by_rows.bayes_factor)
-    assert bd.compare({"counts": counted, "rows": by_rows})["elpd_diff"].max() < 0.5
-    split = counted.draws("rate_x") * counted.draws("positive_mean_x")
-    assert split == pytest.approx(counted.draws("mu_x"))
+    fits = {
+        "counts": bd.two_groups(
+            x.spend, y.spend, counts=(x["count"], y["count"]), family="hurdle_gamma", rng=1
+        ),
+        "rows": bd.two_groups(
+            x.spend.repeat(x["count"]), y.spend.repeat(y["count"]), family="hurdle_gamma", rng=2
+        ),
+    }
+    assert bd.compare(fits)["elpd_diff"].max() < 0.5
 
 
 def test_hurdle_routes_agree_and_its_loo_stands_apart():
@@ -79,6 +70,8 @@ def test_hurdle_routes_agree_and_its_loo_stands_apart():
     x, y = (rng.gamma(2, 5, 150) * (rng.random(150) < rate) for rate in (0.35, 0.3))
     hurdle = bd.two_groups(x, y, family="hurdle_gamma", rng=1)
     assert_same_evidence(hurdle.cross_checks["bridge"], hurdle.cross_checks["savage_dickey"])
+    split = hurdle.draws("rate_x") * hurdle.draws("positive_mean_x")
+    assert split == pytest.approx(hurdle.draws("mu_x"))
     normal = bd.two_groups(x, y, family="normal", rng=1)
     with pytest.raises(bd.InputError, match="hurdle"):
         bd.compare({"hurdle": hurdle, "normal": normal})

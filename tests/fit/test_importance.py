@@ -40,7 +40,7 @@ def test_the_samplers_agree_on_awkward_data(index):
 
 
 def test_a_quick_result_does_all_that_a_slow_one_does(latte, latte_result, tmp_path):
-    quick = bd.two_groups(*latte, sampler="importance", rng=1)
+    quick = bd.two_groups(*latte, family="student_t", sampler="importance", rng=1)
     assert (quick.sampler, quick.bayes_factor.method, latte_result.sampler) == (
         "importance",
         "importance",

@@ -35,7 +35,7 @@ def test_short_chains_are_retried_and_unknown_curvature_with_smaller_steps(
 
 def test_evidence_that_fails_its_checks_is_withheld(latte, monkeypatch):
     monkeypatch.setattr(pipeline, "bridge_sample", lambda *_: Bridge(1.0, 1.0, "no overlap"))
-    result = bd.two_groups(*latte, rng=1)
+    result = bd.two_groups(*latte, family="student_t", rng=1)
     for name in ("bayes_factor", "marginal_likelihood"):
         with pytest.raises(bd.EvidenceError, match="no overlap"):
             getattr(result, name)

@@ -58,6 +58,21 @@ def independent(model, part, q):
     return total, [mu, np.sqrt(variance), q.get("rho"), q.get("nu"), delta]
 
 
+def mean(model, part, q):
+    sds = np.array([q["sigma_x"], q["sigma_y"]])
+    total = (
+        stats.norm(q["mu_x"], sds[0]).logpdf(X).sum()
+        + stats.norm(q["mu_y"], sds[1]).logpdf(Y).sum()
+    )
+    own = [q["mu_y"], q["mean_diff"] if part.region else None]
+    if part.for_estimates:
+        return total, [*own, *np.log(sds**2)]
+    pooled = np.sqrt(np.average(sds**2, weights=[7, 5]))
+    total += stats.cauchy(0, 0.707 * pooled).logpdf(q["mean_diff"]) if part.region else 0
+    precisions = sds**-2
+    return total, [*own, np.log(2 / precisions.sum()), precisions[0] / precisions.sum()]
+
+
 def best(model, part, q):
     both = np.r_[X, Y]
     m, s = both.mean(), 2 * both.std()
@@ -106,6 +121,8 @@ def gamma_shape_rate(model, part, q):
 def binomial(model, part, q):
     pairs = zip(model.samples, (q["mu_x"], q["mu_y"]), strict=True)
     total = sum(stats.bernoulli(mu).logpmf(sample.values).sum() for sample, mu in pairs)
+    if part.for_estimates:
+        total += stats.beta(0.5, 0.5).logpdf([q["mu_x"], q["mu_y"]]).sum()
     return total, [q["mu_x"] if part.region else None, q["mu_y"]]
 
 
@@ -137,6 +154,7 @@ def models():
         yield Independent(samples, family, tested, sigma_prior, index in (1, 2)), independent
     for options in [("student_t", None, None), ("student_t", 3, 9), ("normal", None, 0)]:
         yield two_group_model(samples, *options, None), best
+    yield two_group_model(samples, "mean", None, None, None), mean
     yield two_group_model(samples, "gamma", None, None, None), gamma
     with_zeros = two_samples(np.r_[X, ZEROS], np.r_[ZEROS[:1], Y], "raise")
     yield two_group_model(with_zeros, "hurdle_gamma", None, None, None), gamma
@@ -149,7 +167,9 @@ def models():
 CASES = [
     pytest.param(model, part, reference, id=f"{model.program}-{model.family}")
     for model, reference in models()
-    for part in filter(None, [*model.alternative_parts(), model.null_part()])
+    for part in filter(
+        None, dict.fromkeys([*model.alternative_parts(), model.null_part(), model.estimates_part()])
+    )
 ]
 
 
@@ -159,7 +179,9 @@ def scipy_log_density(model, part, density, reference, point):
 
     def at(where):
         written = dict(zip(names, density.constrain(where[None], seed=0)[0], strict=True))
-        total, own = reference(model, part, model.reported(written))
+        reported = model.reported(written)
+        reported |= {name: written[name] for name in ("sigma_x", "sigma_y") if name in written}
+        total, own = reference(model, part, reported)
         return total, np.array([value for value in own if value is not None], dtype=float)
 
     steps = 1e-4 * np.eye(len(point))

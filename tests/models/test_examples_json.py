@@ -13,7 +13,7 @@ from support import ROOT, assert_agree
 
 import bayesdiff as bd
 from bayesdiff.engines import EMBEDDED, embedded
-from bayesdiff.engines.base import shipped
+from bayesdiff.engines.base import shipped, stan_json
 from bayesdiff.numerics.mcmc import mean_error
 
 STAN = ROOT / "stan"
@@ -33,6 +33,7 @@ CALLS = {
         covariates=["day", "weekend"],
         rng=1,
     ),
+    "mean": lambda grip, latte: bd.two_groups(*latte, rng=1),
     "best": lambda grip, latte: bd.two_groups(*latte, family="student_t", lower=0, rng=1),
     "gamma": lambda grip, latte: bd.two_groups(*latte, family="gamma", rng=1),
     "gamma_shape_rate": lambda grip, latte: bd.two_groups(*latte, family="gamma_shape_rate", rng=1),
@@ -65,7 +66,8 @@ def test_the_example_is_the_raw_data_of_a_call(example):
 
 def test_a_plain_run_gives_the_quantities_and_a_log_lik_a_row(example):
     name, data, result = example
-    table = embedded.sample(shipped(name), json.dumps(data), EMBEDDED, 1, None)
+    data = data | result.fit.model.settings(result.fit.model.estimates_part())
+    table = embedded.sample(shipped(name), stan_json(data), EMBEDDED, 1, None)
     for quantity, draws in result.fit.model.reported(table).items():
         ours = result.summary().loc[quantity]
         share = np.mean(draws < ours["median"])

@@ -308,4 +308,4 @@ def test_bad_input_is_named_and_leaves_no_figure(draw, message):
 
 def test_a_risk_ratio_is_marked_at_one():
     figure = bd.plot.posterior(bd.proportions((3, 0), (500, 500), rng=1), "risk_ratio")
-    assert "Above 1: 93.8%" in figure.axes[0].get_legend_handles_labels()[1]
+    assert "Above 1: 96.7%" in figure.axes[0].get_legend_handles_labels()[1]

@@ -16,11 +16,13 @@ import bayesdiff as bd
 def test_exported_data_are_the_rows_as_given(latte, latte_result, tmp_path):
     data = json.loads((latte_result.export(tmp_path) / "h1.json").read_text())
     assert (data["x"], data["y"]) == (latte[0].tolist(), latte[1].tolist())
-    assert (set(data["weight_x"]), data["write_log_lik"]) == ({1}, 1)
+    assert (set(data["weight_x"]), data["write_log_lik"], data["mu_lower"]) == ({1}, 1, "-Inf")
 
 
-def test_exported_draws_give_the_same_bayes_factor(latte_result, tmp_path):
-    folder = latte_result.export(tmp_path / "new")
+@pytest.mark.parametrize("options", [{}, {"family": "student_t", "prior": "family"}])
+def test_exported_draws_give_the_same_bayes_factor(latte, options, tmp_path):
+    result = bd.two_groups(*latte, rng=1, **options)
+    folder = result.export(tmp_path / "new")
     h1, h0 = (
         bd.marginal_likelihood(
             folder / "model.stan",
@@ -31,9 +33,8 @@ def test_exported_draws_give_the_same_bayes_factor(latte_result, tmp_path):
         )
         for h in ("h1", "h0")
     )
-    again, original = bd.bayes_factor(h1, h0), latte_result.bayes_factor
+    again, original = bd.bayes_factor(h1, h0), result.bayes_factor
     assert_agree(again.log_bf10, original.log_bf10, again.error, original.error)
-    assert json.loads((folder / "h1.json").read_text())["mu_lower"] == "-Inf"
 
 
 def test_export_replaces_an_untouched_export_whole(grip, grip_result, tmp_path):

@@ -61,7 +61,7 @@ def test_the_print_fits_a_screen_and_leads_with_a_sentence(grip_result, latte_re
     assert str(grip_result).startswith(
         "The data are very strong evidence for a difference (BF10 = 74.42)."
     )
-    assert str(latte_result).startswith("The mean of test − control is estimated at 1")
+    assert str(latte_result).startswith("The location of test − control is estimated at 1")
     assert "sigma is the Student-t scale" in str(latte_result)
     assert "mu ~ Normal(467.1, 24.69)" in str(latte_result)
 

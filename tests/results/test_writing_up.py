@@ -71,6 +71,6 @@ def test_the_sentence_for_a_paper(grip, grip_result, latte_result):
         "BF10 = 74.42 (Cauchy(0, 0.707) prior on δ), with δ = 0.68, 95% HDI [0.28, 1.08]"
         in sentence
     )
-    assert "AnySize" in latte_result.apa()
+    assert "Cauchy(0, 8.007) prior on the difference" in latte_result.apa()
     assert "did not pass" in bd.meta([4, -4], 50).apa()
     assert "\n" not in sentence

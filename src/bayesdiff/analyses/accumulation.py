@@ -60,11 +60,11 @@ def sequential(
 
     Observations come in the order given. Two groups that are series cut from one table are
     interleaved by its row numbers, if those still rise; otherwise they take turns. So reset the
-    index of a table that you have sorted. A normal t-test is exact; the rest cost a fit a step.
+    index of a table that you have sorted. Steps with no exact route cost a fit each.
 
     Args:
         steps: Look only this many times, evenly spaced: 20 by default for ranks, covariates
-            and `two_groups`, whose family and prior on the effect stay those of the whole data.
+            and `two_groups`, whose prior on the effect stays that of the whole data.
         sampler: For those fits.
 
     Examples:
@@ -135,8 +135,8 @@ def _refit(model: Any, sizes: Indices, sampling: Sampling, seed: int) -> tuple[f
     firsts = (s.select(slice(size)) for s, size in zip(model.samples, sizes, strict=True))
     with suppress(InputError, EvidenceError):  # too tied so far, or too few to sample well
         so_far = model.with_samples(tuple(sample.linearised() for sample in firsts))
-        if known := so_far.exact():
-            return known[1].log_bf10, known[1].error
+        if known := so_far.exact_factor():
+            return known.log_bf10, known.error
         if not isinstance(model, TTest):
             found = fit_model(so_far, sampling, seed).bayes_factor
             return (found.log_bf10, found.error) if found else (np.nan, np.nan)

@@ -28,8 +28,7 @@ from bayesdiff.core.progress import track
 from bayesdiff.fit.checks import Convergence
 from bayesdiff.fit.hypotheses import with_draws
 from bayesdiff.fit.pipeline import mix_draws
-from bayesdiff.models.shape import why_location_is_not_mean
-from bayesdiff.models.t_test import EFFECTS, TTest
+from bayesdiff.models.t_test import EFFECTS, TTest, too_tied
 from bayesdiff.results import apa, wording
 from bayesdiff.results.result import Result
 from bayesdiff.results.summaries import Drawn, Posterior, json_ready
@@ -82,6 +81,7 @@ class Averaged(_Mixture):
     """
 
     results: tuple[Result, ...]
+    why_only_normal: str | None
 
     @property
     def inclusion(self) -> dict[str, BayesFactor]:
@@ -125,7 +125,7 @@ class Averaged(_Mixture):
 
     @property
     def notes(self) -> tuple[str, ...]:
-        reason = why_location_is_not_mean(self.results[0].fit.model.samples)
+        reason = self.why_only_normal
         tied = (f"Only the normal models are averaged, as {reason}.",) if reason else ()
         return tied + self.results[0].notes
 
@@ -138,6 +138,7 @@ class Averaged(_Mixture):
         plain = ("contrast", "seed", "ci_prob", "notes", "problems")
         content = {name: getattr(self, name) for name in plain} | {
             "bayes_factor": self.bayes_factor.to_dict(),
+            "conclusion": self.headline(),
             "inclusion": {name: factor.to_dict() for name, factor in self.inclusion.items()},
             "models": self.models.to_dict("records"),
             "ci_kind": self.ci.kind,
@@ -147,17 +148,19 @@ class Averaged(_Mixture):
         return json_ready(content)
 
     def headline(self) -> str:
-        model, given = self.results[0].fit.model, self.given_effect.table()
-        return wording.test_headline(model, model.words, self.bayes_factor, given, self.ci)
+        return wording.headline(self.results[0].fit.model, self.bayes_factor, self.given_effect)
+
+    def reading(self) -> str:
+        return wording.reading(self.results[0].fit.model, self.bayes_factor)
 
     def apa(self) -> str:
         """One sentence for a results section. Its estimates are given an effect."""
-        model, table = self.results[0].fit.model, self.given_effect.table()
+        model = self.results[0].fit.model
         words = model.words._replace(
             name=f"model-averaged {'paired' if model.pairs else 'independent-groups'} t-test",
             likelihood=f"{len(self.members)} models",
         )
-        return apa.sentence(model, words, self.bayes_factor, table, self.ci, self.problems)
+        return apa.sentence(model, words, self.bayes_factor, self.given_effect, self.problems)
 
     def estimate_rows(self) -> wording.Rows:
         given = self.given_effect.table(EFFECTS)
@@ -171,14 +174,17 @@ class Averaged(_Mixture):
     def inclusion_rows(self) -> wording.Rows:
         rows = [["Inclusion", "BF", "log BF", "error", "probability"]]
         for name, factor in self.inclusion.items():
-            rows.append([name, *wording.factor_cells(factor), f"{factor.probability():.3f}"])
+            # A margin has the prior's own odds, and not even ones.
+            has_own_odds = name == "effect" and self.results[0].fit.model.margin
+            chance = "–" if has_own_odds else f"{factor.probability():.3f}"
+            rows.append([name, *wording.factor_cells(factor), chance])
         return rows
 
     def __repr__(self) -> str:
         return wording.page(
             [self.headline()],
             [self.setting()],
-            wording.aligned(self.inclusion_rows()),
+            [*wording.aligned(self.inclusion_rows()), self.reading()],
             wording.aligned(self.estimate_rows()),
             wording.remarks(self.notes, self.problems),
         )
@@ -219,13 +225,19 @@ def ttest_averaged(
         model = test_of(groups, "normal", hypotheses, sigma_prior, equal_var=True)
     assert isinstance(model, TTest)
     seed, variants = seed_from(options.get("rng")), model.variants()
-    results, members = [], []
+    fitted, reason = [], too_tied(model.samples)
     with track("Averaging", len(variants), options.get("progress")) as advance:
         for index, (has, variant) in enumerate(variants):
-            results.append(fit(variant, {**options, "rng": np.random.default_rng([seed, index])}))
-            members += _members(results[-1], has)
+            result = fit(variant, {**options, "rng": np.random.default_rng([seed, index])})
+            if unfair := variant.unfairness(result.fit.posterior.quantities):
+                reason = f"a Student-t location is not the mean here: {unfair}"
+                break
+            fitted.append((has, result))
             advance()
-    return Averaged(tuple(members), seed, results[0].ci, tuple(results))
+    kept = [(has, result) for has, result in fitted if not (reason and has["outliers"])]
+    members = tuple(member for has, result in kept for member in _members(result, has))
+    results = tuple(result for _, result in kept)
+    return Averaged(members, seed, results[0].ci, results, reason)
 
 
 def _members(result: Result, has: dict[str, bool]) -> list[Member]:

@@ -14,7 +14,7 @@ from bayesdiff.core.arrays import Array
 from bayesdiff.core.errors import EvidenceError, InputError, require_number
 from bayesdiff.core.evidence import BayesFactor, format_from_log
 from bayesdiff.core.hypotheses import EVERYWHERE
-from bayesdiff.core.priors import Normal
+from bayesdiff.core.priors import Normal, log_pdf_within
 from bayesdiff.core.progress import track
 from bayesdiff.fit.hypotheses import Hypothesis, run_hypotheses
 from bayesdiff.fit.pipeline import Run
@@ -74,9 +74,9 @@ class Sensitivity:
 def sensitivity(result: Result, *, scales: ArrayLike | None = None) -> Sensitivity:
     """A test's Bayes factor at other scales of its prior, with every other option kept.
 
-    It is exact for a normal t-test, a rank test and `meta`. For Student-t the draws are reweighted,
-    and the model is refitted wherever the weights fail their Pareto check. `two_groups` needs no
-    new fit.
+    It is exact wherever the Bayes factor is. For a Student-t t-test the draws are reweighted, and
+    the model is refitted wherever the weights fail their Pareto check. `two_groups` needs no new
+    fit.
 
     Args:
         scales: By default 50, from 0.01 to 1.5. For `two_groups` they are in the data's units,
@@ -170,7 +170,7 @@ class _Reweighted:
 
     def _add(self, model: TTest, *hypotheses: Hypothesis | None) -> None:
         def anchor(part: Part, run: Run) -> Anchor:
-            log_prior = partial(model.tested.prior.log_pdf_within, [part.region or EVERYWHERE])
+            log_prior = partial(log_pdf_within, model.tested.prior, [part.region or EVERYWHERE])
             evidence = run.evidence()
             draws = run.draws.get(model.effect, np.zeros((1, 1)))  # a point null has none
             return Anchor(draws, log_prior, evidence.log_value, evidence.error)
@@ -184,10 +184,10 @@ class _Reweighted:
         h1, h0 = (Reweighter(anchors) for anchors in self.anchors.values())
         rows = []
         for prior in map(tested.prior.with_scale, scales):
-            top = h1(partial(prior.log_pdf_within, tested.regions))
+            top = h1(partial(log_pdf_within, prior, tested.regions))
             bottom = null.log_value, null.error, 0.0
             if tested.interval:
-                bottom = h0(partial(prior.log_pdf_within, [tested.interval]))
+                bottom = h0(partial(log_pdf_within, prior, [tested.interval]))
             trusted = max(top[2], bottom[2]) <= PARETO_K_LIMIT
             row = top[0] - bottom[0], math.hypot(top[1], bottom[1])
             rows.append(row if trusted else (math.nan, math.nan))

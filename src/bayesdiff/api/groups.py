@@ -40,12 +40,12 @@ def two_groups(
         x: The treatment's values: a list, an array, or a series, whose name becomes its label.
             With `data`, a column's name.
         y: The control's.
-        family: "student_t", "normal", "gamma", "hurdle_gamma", "binomial", "negative_binomial" or
-            "gamma_shape_rate". "auto" takes one whose mean_diff is the difference in population
-            means, and says why.
-        prior: H1's prior on mean_diff, which shapes only the Bayes factor. By default an `AnySize`
-            set from the data; "family" takes the family's own priors, as do `expected_diff` and
-            `priors` on the means.
+        family: "auto" is "binomial" for values of 0 and 1, and otherwise "mean", which assumes no
+            shape. By name: "student_t", "normal", "gamma", "hurdle_gamma", "negative_binomial" and
+            "gamma_shape_rate". With `expected_diff` or `lower`, "auto" is "student_t".
+        prior: H1's prior on mean_diff, which shapes only the Bayes factor. By default a Cauchy of
+            0.707 pooled SDs, or of 5 standard errors if that is less. "family" takes a named
+            family's own priors, as do `expected_diff` and `priors` on the means.
         alternative: "two-sided", "greater" or "less".
         null: 0, or an interval (low, high) of mean_diff.
         units: Of a `prior` and `null` that you pass: "data", "sd", or "relative" for a share of the
@@ -58,7 +58,8 @@ def two_groups(
         covariates: Columns of `data` to adjust for, numeric or categorical: CUPED.
         per: A column of `data` to divide by. Each group's mean is then its ratio of sums, with the
             row, or the `id`, as the unit of uncertainty.
-        nan_policy: "raise", or "omit" to leave out missing values, as is the default with `data`.
+        nan_policy: "raise", or "omit" to keep to complete rows. By default, with `data`, a row that
+            lacks only a covariate is kept, and any other incomplete row is left out.
         **options: For a table: data, by, control, treatment, id and labels. For the fit: rng,
             engine, sampler, draws, warmup, chains, target_accept, progress, ci_prob and ci_kind.
 
@@ -71,7 +72,9 @@ def two_groups(
         >>> bd.two_groups(x, y, rng=1).probability(above=0) > 0.8
         True
     """
-    beside = {"covariates": covariates, "per": per}
+    beside: dict[str, Any] = {"covariates": covariates, "per": per}
+    if covariates is not None and nan_policy is None:
+        beside["keep_gaps"] = True
     groups = observations.independent(x, y, options, nan_policy, counts, **beside)
     model = two_group_model(groups, family, expected_diff, lower, priors)
     return fit(with_hypotheses(model, prior, alternative, null, units), options)
@@ -109,7 +112,7 @@ def two_groups_from_stats(
 ) -> Result:
     """`two_groups` from each group's mean, sample SD and size, x first. It takes the same options.
 
-    The family is "normal", whose means hold for any shape in a large sample. Spreads are withheld.
+    The family is "mean", or if you name it, "normal".
 
     Examples:
         >>> r = bd.two_groups_from_stats(mean=(5.2, 4.9), sd=(2.1, 2.0), n=(9000, 9100), rng=1)

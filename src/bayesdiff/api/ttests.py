@@ -51,7 +51,7 @@ def test_of(
     adjustment = Adjustment(samples) if samples[0].source.covariates else None
     baseline = (pairs or samples)[1].mean if pairs or samples[1:] else reference
     factor = _to_delta(units, adjustment.residuals if adjustment else samples, baseline)
-    common = samples, family, Hypotheses.of(prior, alternative, null, factor), sigma_prior
+    common = samples, family, Hypotheses.of(prior, alternative, null, units, factor), sigma_prior
     if adjustment:
         return AdjustedTest(*common, equal_var, adjustment=adjustment)
     return Independent(*common, equal_var) if samples[1:] else Paired(*common, reference, pairs)

@@ -1,19 +1,23 @@
-"""The frequentist t-test, shown beside each result for comparison."""
+"""The frequentist test, shown beside each result for comparison."""
 
 import math
 from dataclasses import dataclass, replace
 
+import numpy as np
 from scipy import special
 
 from bayesdiff.core.arrays import Numbers
 from bayesdiff.core.samples import Sample
+
+FISHER = "Fisher's exact"
+_Z = float(special.ndtri(0.975))
 
 
 @dataclass(frozen=True)
 class Classical:
     """A t-test of a zero difference. The 95% confidence interval is always two-sided.
 
-    With infinite `df` it is a z test, and the difference is a standardised effect.
+    With infinite `df`, `t` is a z statistic: of a standardised effect, or of two rates.
     """
 
     test: str
@@ -65,3 +69,47 @@ def pooled(x: Sample, y: Sample, alternative: str) -> Classical:
     df = x.n + y.n - 2
     error = math.sqrt((x.moments.ss + y.moments.ss) / df * (1 / x.n + 1 / y.n))
     return t_test("pooled", x.mean - y.mean, error, df, alternative)
+
+
+def rates(x: Sample, y: Sample, alternative: str) -> Classical:
+    """Fisher's exact p, with the score test's z and Newcombe's interval for the difference."""
+    hits_x, hits_y = (round(sample.mean * sample.n) for sample in (x, y))
+    common = (hits_x + hits_y) / (x.n + y.n)
+    error = math.sqrt(common * (1 - common) * (1 / x.n + 1 / y.n))
+    difference = x.mean - y.mean
+    (below_x, above_x), (below_y, above_y) = map(_wilson_reach, (x, y))
+    return Classical(
+        FISHER,
+        difference,
+        error,
+        t=difference / error if error else math.nan,
+        df=math.inf,
+        p=_fisher_p(hits_x, hits_x + hits_y, x.n, y.n, alternative),
+        ci_low=difference - math.hypot(below_x, above_y),
+        ci_high=difference + math.hypot(above_x, below_y),
+    )
+
+
+def _wilson_reach(sample: Sample) -> tuple[float, float]:
+    """How far Wilson's interval goes below a rate, and above it."""
+    rate, pull = sample.mean, _Z**2 / sample.n
+    shift = (0.5 - rate) * pull / (1 + pull)
+    half = math.sqrt(pull * rate * (1 - rate) + pull**2 / 4) / (1 + pull)
+    return half - shift, half + shift
+
+
+def _fisher_p(hits_x: int, hits: int, n_x: int, n_y: int, alternative: str) -> float:
+    """From each table's chance over its neighbour's, which keeps its digits at any size."""
+    expected = hits * n_x / (n_x + n_y)
+    reach = 40 * math.sqrt(expected) + 400  # no table further out has a chance over 1e-300
+    first = max(hits - n_y, 0, int(expected - reach))
+    counts = np.arange(first, min(hits, n_x, int(expected + reach)) + 1.0)
+    k = counts[:-1]
+    steps = np.log((hits - k) * (n_x - k) / ((k + 1) * (n_y - hits + k + 1)))
+    chances = special.softmax(np.append(0, steps.cumsum()))
+    is_as_extreme = {
+        "less": counts <= hits_x,
+        "greater": counts >= hits_x,
+        "two-sided": chances <= chances[counts == hits_x].sum() * (1 + 1e-7),  # ties, as rounded
+    }
+    return min(float(chances[is_as_extreme[alternative]].sum()), 1.0)

@@ -179,7 +179,8 @@ def _require_comparable(models: Sequence[MarginalLikelihood]) -> None:
         kinds = " against ".join(sorted(", ".join(names) or "none" for names in improper))
         raise InputError(
             f"The models do not share their improper priors ({kinds}), so their ratio is "
-            "arbitrary; give them proper priors, or compare them by LOO."
+            "arbitrary; give them proper priors, as a named family= of two_groups does, or compare "
+            "them by LOO."
         )
 
 

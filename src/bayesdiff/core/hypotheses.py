@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from numbers import Real
 from typing import Any
 
@@ -10,7 +10,7 @@ import numpy as np
 
 from bayesdiff.core.arrays import Array, Numbers
 from bayesdiff.core.errors import InputError, require_choice, require_interval
-from bayesdiff.core.priors import Cauchy, EffectPrior, require_prior
+from bayesdiff.core.priors import Cauchy, EffectPrior, log_pdf_within, require_prior
 from bayesdiff.core.samples import Sample, pooled_sd
 
 Region = tuple[float, float]
@@ -20,25 +20,41 @@ UNITS = ("sd", "data", "relative")
 ALTERNATIVES = ("two-sided", "greater", "less")
 _NO_MASS = math.log(1e-300)
 _CONFLICTING_MASS = math.log(0.01)
+_NARROWEST = 0.1  # of a standard error; the data can hardly tell anything so narrow from a point
+STANDARD_ERRORS = 5
+"""The default prior's scale in a large study. At z = 1.96 the Bayes factor is then about 1."""
+
+
+def default_scale(n_x: Numbers, n_y: Numbers) -> Numbers:
+    """That of the Cauchy prior of `two_groups`, in pooled SDs (after van Zwet and Gelman 2022)."""
+    return np.minimum(DEFAULT_PRIOR.scale, STANDARD_ERRORS * np.sqrt(1 / n_x + 1 / n_y))
 
 
 @dataclass(frozen=True)
 class Hypotheses:
     """H1 is the prior cut to `regions`. H0 is an effect of 0, or the prior cut to `interval`.
 
-    The prior is None where it is left to a two-group family.
+    Attributes:
+        prior: None where it is left to a two-group family.
+        units: Those that the caller gave the prior and the interval in.
+        is_stated: Whether the caller gave the prior.
     """
 
     prior: Any
     alternative: str
     interval: Region | None
+    units: str = "sd"
+    is_stated: bool = False
 
     @classmethod
-    def of(cls, prior: EffectPrior, alternative: str, null: Any, factor: float = 1) -> "Hypotheses":
+    def of(
+        cls, prior: EffectPrior, alternative: str, null: Any, units: str = "sd", factor: float = 1
+    ) -> "Hypotheses":
         """Check a t-test's public arguments. `factor` takes what the caller passed to delta."""
         require_prior("prior", prior, EffectPrior)
-        is_own = prior is not DEFAULT_PRIOR and factor != 1
-        return cls.checked(prior.times(factor) if is_own else prior, alternative, null, factor)
+        is_stated = prior is not DEFAULT_PRIOR
+        tested = cls.checked(prior.times(factor) if is_stated else prior, alternative, null, factor)
+        return replace(tested, units=units, is_stated=is_stated)
 
     @classmethod
     def checked(cls, prior: Any, alternative: str, null: Any, factor: float) -> "Hypotheses":
@@ -72,13 +88,33 @@ class Hypotheses:
             if self.alternative in (side, "two-sided") and start < end
         ]
 
+    def times(self, factor: float) -> "Hypotheses":
+        """The same, about a multiple of the effect."""
+        interval = self.interval and (self.interval[0] * factor, self.interval[1] * factor)
+        return replace(self, prior=self.prior and self.prior.times(factor), interval=interval)
+
+    @property
+    def is_non_inferiority(self) -> bool:
+        """Whether H0 is that the effect lies beyond a margin, on one side of 0."""
+        low, high = self.interval or (0, 0)
+        return math.isinf(high - low) and not low <= 0 <= high
+
+    @property
+    def margin(self) -> Region | None:
+        """The effects that count as within an interval null's margin."""
+        return self.regions[0] if self.is_non_inferiority else self.interval
+
+    def log_prior_odds(self, scale: Numbers = None) -> Array:
+        """Those of H1 against an interval null, by the prior itself."""
+        return self.log_mass(scale) - self.prior.log_mass(*self.interval or (), scale)
+
     def log_mass(self, scale: Numbers = None) -> Array:
         """The log of the prior mass that H1 keeps."""
         return np.logaddexp.reduce([self.prior.log_mass(*cut, scale) for cut in self.regions])
 
     def log_pdf(self, delta: Numbers) -> Array:
         """H1's log prior density."""
-        return self.prior.log_pdf_within(self.regions, delta)
+        return log_pdf_within(self.prior, self.regions, delta)
 
     def conflict(self) -> str | None:
         """Say so if a one-sided alternative keeps only a far tail of the prior."""
@@ -90,17 +126,30 @@ class Hypotheses:
             f"only {math.exp(self.log_mass()):.2g} of the prior's mass. Check the sign of each."
         )
 
+    def slips(self, error: float, unit: float) -> list[str]:
+        """Widths in the data's units that look meant as SDs. `unit` takes the effect to those."""
+        widths = {"prior": self.prior.scale} if self.is_stated else {}
+        if self.interval:
+            widths["null"] = self.interval[1] - self.interval[0]
+        return [
+            f"{name} was taken in the data's units, where it is {width * unit:.3g} wide: under a "
+            f"tenth of the standard error, {error:.3g}. If you meant SDs, pass units='sd'."
+            for name, width in widths.items()
+            if self.units == "data" and width * unit < _NARROWEST * error
+        ]
+
     @property
     def subscript(self) -> str:
         """H1's mark in BF10, BF+0 and BF−0."""
         return {"greater": "+", "less": "−"}.get(self.alternative, "1")
 
     def describe_null(self, name: str = "delta") -> str:
-        return (
-            f"{self.interval[0]:.4g} < {name} < {self.interval[1]:.4g}"
-            if self.interval
-            else f"{name} = 0"
-        )
+        if not self.interval:
+            return f"{name} = 0"
+        low, high = self.interval
+        if math.isinf(high - low):
+            return f"{name} ≤ {high:.4g}" if math.isinf(low) else f"{name} ≥ {low:.4g}"
+        return f"{low:.4g} < {name} < {high:.4g}"
 
     def describe_alternative(self, name: str = "delta") -> str:
         if self.regions == [EVERYWHERE]:

@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import astuple, dataclass, replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from scipy import special
@@ -23,6 +23,13 @@ class Prior:
     def __str__(self) -> str:
         values = ", ".join(f"{value:.4g}" for value in astuple(self))  # type: ignore[call-overload]
         return f"{type(self).__name__}({values})"
+
+
+def log_pdf_within(prior: Any, regions: list[tuple[float, float]], x: Numbers) -> Array:
+    """The log density of a prior on the effect, cut to these intervals and renormalised."""
+    kept = np.any([(low <= x) & (x <= high) for low, high in regions], axis=0)
+    mass = np.logaddexp.reduce([prior.log_mass(*region) for region in regions])
+    return np.where(kept, prior.log_pdf(x) - mass, -np.inf)
 
 
 class EffectPrior(Prior):
@@ -55,12 +62,6 @@ class EffectPrior(Prior):
         terms = zip(special.log_softmax(self.df / 2 * (logs - np.exp(logs))), logs, strict=True)
         normals = ((w, Normal(self.loc, self.scale * math.exp(-log / 2))) for w, log in terms)
         return np.log(sum(np.exp(w + each.log_pdf_blurred(x, sd)) for w, each in normals))
-
-    def log_pdf_within(self, regions: list[tuple[float, float]], x: Numbers) -> Array:
-        """The log density of the prior cut to these intervals, and renormalised."""
-        kept = np.any([(low <= x) & (x <= high) for low, high in regions], axis=0)
-        mass = np.logaddexp.reduce([self.log_mass(*region) for region in regions])
-        return np.where(kept, self.log_pdf(x) - mass, -np.inf)
 
     @property
     def marks(self) -> list[tuple[float, float]]:
@@ -151,8 +152,6 @@ class StudentT(EffectPrior):
 class AnySize(Prior):
     """A prior on an effect of unknown size: Normal(0, s), with log s uniform between two sizes.
 
-    It is the default of `two_groups`, which sets both sizes from the data.
-
     Examples:
         >>> print(bd.AnySize(0.5, 20))
         AnySize(0.5, 20)
@@ -165,11 +164,6 @@ class AnySize(Prior):
     def __post_init__(self) -> None:
         super().__post_init__()
         require_interval("AnySize's range", (self.smallest, self.largest))
-
-    @classmethod
-    def for_data(cls, sd: float, size: float, difference: float) -> "AnySize":
-        """The default, from the SD within groups, the mean absolute value and the difference."""
-        return cls(min(sd or size, size) / 100, 2 * math.hypot(sd, difference))
 
     @property
     def scale(self) -> float:
@@ -189,17 +183,19 @@ class AnySize(Prior):
         return self.times(scale / self.largest)
 
     def log_pdf(self, x: Numbers, scale: Numbers = None) -> Array:
-        """`scale` is never another than its own: see `with_scale`."""
-        size = np.maximum(np.abs(x), 1e-5 * self.smallest)  # it is flat there, to ten digits
+        stretch = 1 if scale is None else scale / self.largest
+        # Below this size it is flat, to ten digits.
+        size = np.maximum(np.abs(x) / stretch, 1e-5 * self.smallest)
         near, far = (special.log_ndtr(-size / each) for each in (self.smallest, self.largest))
         between = far + np.log(-np.expm1(near - far))
-        return between - np.log(size * math.log(self.largest / self.smallest))
+        return between - np.log(stretch * size * math.log(self.largest / self.smallest))
 
     def log_mass(self, low: float, high: float, scale: Numbers = None) -> Array:
         if {low, high} <= {-math.inf, 0, math.inf}:
             return np.log((np.sign(high) - np.sign(low)) / 2)
-        sizes = np.geomspace(self.smallest, self.largest, 401)[1::2]
-        return special.logsumexp(Normal().log_mass(low, high, sizes)) - math.log(len(sizes))
+        shares = np.geomspace(self.smallest / self.largest, 1, 401)[1::2]
+        sizes = np.multiply.outer(self.largest if scale is None else scale, shares)
+        return special.logsumexp(Normal().log_mass(low, high, sizes), -1) - math.log(len(shares))
 
 
 @dataclass(frozen=True)

@@ -54,6 +54,7 @@ class Source(NamedTuple):
     unit: str = ""
     rows: int = 0
     blank_rows: int = 0
+    empty_covariates: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -106,16 +107,21 @@ class Sample:
         return math.sqrt(self.moments.ss / (self.n - 1))
 
     @cached_property
-    def kurtosis(self) -> float:
-        squares = ((self.values - self.mean) / self.sd) ** 2
-        return float(np.average(squares**2, weights=self.counts))
+    def excess_kurtosis(self) -> float:
+        squares = (self.values - self.mean) ** 2 / (self.moments.ss / self.n)
+        return float(np.average(squares**2, weights=self.counts)) - 3
 
     @cached_property
-    def mean_size(self) -> float:
-        """The mean absolute value. Summarised values are taken to share a clear mean's sign."""
-        if not self.observed and abs(self.mean) > 5 * self.sd / math.sqrt(self.n):
-            return abs(self.mean)
-        return float(np.average(np.abs(self.values), weights=self.counts))
+    def is_binary(self) -> bool:
+        return self.observed and bool(((self.values == 0) | (self.values == 1)).all())
+
+    @cached_property
+    def lacks_covariate(self) -> Any:
+        """For each row, whether any of its covariates is missing."""
+        lacks = np.zeros(len(self.values), dtype=bool)
+        for covariate in self.source.covariates:
+            lacks |= np.isnan(self.columns[covariate.column])
+        return lacks
 
     @cached_property
     def distinct(self) -> Points:
@@ -192,20 +198,27 @@ class Sample:
         return replace(self, columns={k: v[keep] for k, v in self.columns.items()}, **kept)
 
     def linearised(self) -> "Sample":
-        """For a ratio, values whose mean is the ratio of sums, and whose error is its error.
+        """For a ratio, values whose mean is the ratio of sums, and whose error is the jackknife's.
 
-        This is the delta method (Deng et al. 2018). Any other sample is returned as it is.
+        Any other sample is returned as it is.
         """
         if PER not in self.columns:
             return self
         top, bottom = self.columns.get(NUMERATOR, self.values), self.columns[PER]
-        if not (size := np.average(bottom, weights=self.counts)):
-            raise InputError(
-                f"{self.source.per!r} is 0 throughout {self.label}, so it has no ratio."
-            )
-        ratio = np.average(top, weights=self.counts) / size
-        values, origin = ratio + (top - ratio * bottom) / size, np.abs(top) / size + abs(ratio)
-        return replace(self, values=values, origin=origin, columns={**self.columns, NUMERATOR: top})
+        if (count := self.weights @ (bottom > 0)) < 2:
+            where = "in all but one row of" if count else "throughout"
+            raise InputError(f"{self.source.per!r} is 0 {where} {self.label}, so it has no ratio.")
+        total = self.weights @ bottom
+        ratio = self.weights @ top / total
+        # Leaving a row out moves the ratio by its residual, over the other rows' denominators.
+        leverage = (self.n - 1) / (total - bottom)
+        pulls = (top - ratio * bottom) * leverage
+        return replace(
+            self,
+            values=ratio + (pulls - np.average(pulls, weights=self.counts)),
+            origin=np.abs(top) * leverage + abs(ratio),
+            columns={**self.columns, NUMERATOR: top},
+        )
 
     def running_moments(self) -> Moments:
         """The moments of the first value, the first two, and so on; NaN while they are constant."""

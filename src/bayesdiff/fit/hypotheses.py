@@ -73,11 +73,11 @@ def run_hypotheses(model: Model, sampling: Sampling, seed: int, *, estimates: bo
     rough = [t.modes[0].log_mass + part.log_weight if t.modes else math.nan for part, t in jobs]
     floor = np.max(rough) - _NEGLIGIBLE_LOG_MASS
     jobs = [job for job, log_mass in zip(jobs, rough, strict=True) if not log_mass < floor]
-    sides, whole = [part for part, _ in jobs], Part(EVERYWHERE)
+    sides, whole = [part for part, _ in jobs], model.estimates_part()
     runs: list[Run] = []
     if null := model.null_part():
         jobs.append((null, target_of(model, null, sampling, reported=False)))
-    if is_cut := estimates and parts[0].region != EVERYWHERE:
+    if is_cut := estimates and (whole.for_estimates or parts[0].region != EVERYWHERE):
         jobs.append((whole, target_of(model, whole, sampling)))
     with track("Sampling", len(jobs), sampling.progress) as advance:
         for index, (part, target) in enumerate(jobs):
@@ -116,7 +116,7 @@ def with_draws(
 
 
 def _straddles_zero(model: Model, run: Run) -> bool:
-    return 0.01 < (model.reported(run.draws)[model.effect] > 0).mean() < 0.99
+    return 0.01 < (model.effects(run.draws) > 0).mean() < 0.99
 
 
 def _is_too_coarse(model: Model, part: Part, target: Target, run: Run) -> bool:

@@ -78,6 +78,7 @@ def fit_model(model: Model, sampling: Sampling, seed: int) -> Fit:
     posterior = Replicator(model, unrestricted.parts, run.draws)
     marginal, routes, withheld = _evidence(runs, seed)
     problems, test = model.problems(posterior.quantities), None
+    failed = [*withheld]
     if isinstance(model, TwoGroupModel) and not model.tests_own_priors:
         own = {name: routes.pop(name) for name in [*routes] if name != "exact"}
         problems += disagreements(own)
@@ -86,21 +87,23 @@ def fit_model(model: Model, sampling: Sampling, seed: int) -> Fit:
                 each = (
                     test.by(own[route])
                     if test
-                    else EffectTest.of(model, posterior.quantities[model.effect], own[route])
+                    else EffectTest.of(model, model.effects(alternative.runs[0].draws), own[route])
                 )
                 routes[route], test = each.bayes_factor(), test or each
         problems += disagreements({k: v for k, v in routes.items() if k != "savage_dickey"})
     else:
         problems += disagreements(routes)
+    # Draws that do not reach a hypothesis are no fault, if its Bayes factor is known exactly.
+    failed = failed if "exact" in routes else [*withheld]
     if isinstance(model, TwoGroupModel) and model.untestable:
         routes, withheld, test = {}, {"bridge": model.untestable}, None
-    elif sampling.sampler != "nuts" and "importance" in withheld:
+    elif sampling.sampler != "nuts" and "importance" in failed:
         return fit_model(model, replace(sampling, sampler="nuts"), seed)
     else:
         problems += [
             f"The evidence by {ROUTE_NAMES[route]} is withheld, as {withheld[route]}."
             for route in ("exact", "bridge")
-            if route in withheld
+            if route in failed
         ]
     hypotheses = {"H1": alternative, "H0": null}
     hypotheses |= {} if unrestricted is alternative else {"the estimates": unrestricted}
@@ -145,7 +148,7 @@ def _evidence(
 def _savage_dickey(posterior: Replicator, run: Run, density: Density) -> BayesFactor:
     if run.failure:
         raise EvidenceError("H1's draws failed their checks")
-    table, effect = posterior.table, posterior.quantities[posterior.model.effect]
+    table, effect = posterior.table, posterior.model.effects(posterior.table)
     # A table starts with H1's parameters, and H0 has all but one of them.
     names = [name for name in table if not name.endswith("__")]
     tested = next(index for index, name in enumerate(names) if name not in density.names)

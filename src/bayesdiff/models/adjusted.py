@@ -1,6 +1,7 @@
 """stan/adjusted.stan: two independent groups, adjusted for covariates."""
 
 import math
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Self
@@ -8,15 +9,15 @@ from typing import Any, Self
 import numpy as np
 
 from bayesdiff.core import classical
-from bayesdiff.core.arrays import Array
+from bayesdiff.core.arrays import Array, Draws
 from bayesdiff.core.errors import InputError
 from bayesdiff.core.hypotheses import EVERYWHERE
 from bayesdiff.core.priors import EffectPrior, Normal
 from bayesdiff.core.samples import Moments, Sample, pooled_sd
-from bayesdiff.models.base import DIFFERENCE, Model, Part, Quantity, Words, for_each_group
+from bayesdiff.models.base import DIFFERENCE, Model, Part, Quantity, Remark, Words, for_each_group
 from bayesdiff.models.covariates import Adjustment
 from bayesdiff.models.independent import Independent
-from bayesdiff.models.shape import influential, is_binary, least_sd, why_location_is_not_mean
+from bayesdiff.models.mean import Mean, own_ratios
 from bayesdiff.models.two_group import COMPARISONS, TwoGroupModel
 from bayesdiff.numerics import normal_model
 
@@ -45,8 +46,15 @@ class Adjusted(Model):
         return {"covariates": self.adjustment.design(rows)}
 
     @property
-    def comparable(self) -> tuple[Sample, ...]:
-        return self.samples
+    def residuals(self) -> tuple[Sample, ...]:
+        return self.adjustment.residuals
+
+    def slopes(self) -> tuple[normal_model.Slopes, float]:
+        return self.adjustment.in_units(self.unit)  # type: ignore[attr-defined]
+
+    @property
+    def comparable(self) -> tuple[Sample, ...] | None:
+        return tuple(map(own_ratios, self.samples)) if self.source.per else self.samples
 
     @property
     def group_means(self) -> list[float]:
@@ -88,11 +96,14 @@ class Adjusted(Model):
             self.tested.alternative,  # type: ignore[attr-defined]
         )
 
-    def _settings(self, prior: EffectPrior, part: Part, floors: list[float]) -> dict[str, Any]:
+    def _settings(self, prior: EffectPrior, part: Part) -> dict[str, Any]:
         return {
             "K": self.adjustment.size,
             "unequal_var": int(not self.shares_spread),
-            "sigma_lower": floors,
+            "standardised": 1,
+            "half_normal": 0,
+            "flat": int(part.for_estimates),
+            "borrowed": [0, 0],
             "delta_df": prior.df,
             "delta_loc": prior.loc,
             "delta_scale": prior.scale,
@@ -110,12 +121,17 @@ class Adjusted(Model):
         margin = min(math.sqrt(given.difference_variance), settings["delta_scale"], high - low) / 10
         edge = low if math.isfinite(low) else high if math.isfinite(high) else 0
         slopes = {f"z_slopes.{k + 1}": 0.0 for k in range(self.adjustment.size)}
+        variances = variances + np.divide(settings["borrowed"], self.sizes) / self._scale**2
+        if part.for_estimates:
+            x, y = self._scale * np.sqrt(variances)
+            return [
+                {"sigma_x": x, "own_sigma_y": y, "z_effect": 0, "z_mu": 0, "z_slopes": 0} | slopes
+            ]
         tried, guesses = [given.difference, settings["delta_loc"]], []
         for delta in np.unique(np.clip(tried, low + margin, high - margin)):
             miss = given.difference - delta
             for share in (0, 1) if miss**2 > variances.min() else (0.5,):
-                sds = np.sqrt(variances + (miss * np.array([share, 1 - share])) ** 2)
-                sds = np.maximum(self._scale * sds, 1.05 * np.array(settings["sigma_lower"]))
+                sds = self._scale * np.sqrt(variances + (miss * np.array([share, 1 - share])) ** 2)
                 effect = delta if high - low < math.inf else delta - edge
                 guess = {"sigma_x": sds[0], "own_sigma_y": sds[1], "z_effect": effect, "z_mu": 0}
                 guesses.append(guess | slopes | {"z_slopes": 0.0})
@@ -123,26 +139,62 @@ class Adjusted(Model):
 
     @property
     def improper(self) -> tuple[str, ...]:
-        names = ", ".join(sorted(term.covariate.name for term in self.adjustment.terms))
+        names = ", ".join(sorted(each.name for each in self.source.covariates))
         return (*super().improper, f"the slopes of {names} (flat)")
 
-    def _influence_notes(self) -> list[str]:
-        found = influential(self.adjustment.residuals, 0)
-        terms = " and ".join(", ".join(map(str, self.adjustment.terms)).rsplit(", ", 1))
+    def notes(self) -> list[str]:
+        terms = _listed([*map(str, self.adjustment.terms)])
         removes = f"Adjusting for {terms} removes {self.variance_removed:z.0%} of the variance."
-        return [removes] + ([f"After adjusting: {found[0].lower()}{found[1:]}"] if found else [])
+        return [removes, *super().notes()]
 
-    def _adjusted(self, words: Words) -> Words:
-        names = " and ".join(
-            ", ".join(t.covariate.name for t in self.adjustment.terms).rsplit(", ", 1)
+    def cautions(self) -> list[str]:
+        if not self.filled:
+            return super().cautions()
+        alone = "The complete rows alone are too few to fit."
+        with suppress(InputError):
+            rows = (s.select(~s.lacks_covariate).require_size(s.label) for s in self.samples)
+            difference, error = self.with_samples(tuple(s.linearised() for s in rows)).data_alone
+            alone = (
+                f"The complete rows alone, as with nan_policy='omit', give {difference:.3g} "
+                f"(standard error {error:.2g})."
+            )
+        return [
+            f"Kept {self.filled:,} rows that lack a covariate, by filling in its mean and "
+            f"adjusting for its being missing. That assumes random assignment. {alone}",
+            *super().cautions(),
+        ]
+
+    def problems(self, quantities: Draws) -> list[str]:
+        return super().problems(quantities) + [
+            f"The groups plainly differ in {name}, or in how often it is missing, so they do not "
+            "look randomly assigned. Filling in its gaps can then bias the estimate; "
+            "nan_policy='omit' keeps to complete rows."
+            for name in self.adjustment.unbalanced
+        ]
+
+    @property
+    def words(self) -> Words:
+        words = super().words  # type: ignore[safe-super]
+        shared = Remark(
+            "Both groups shared the covariates' slopes, and their means are those at the "
+            "covariates' overall means"
         )
+        filled = Remark(
+            f"In {self.filled:,} rows a missing covariate was filled with its mean, and an "
+            "indicator of being missing was added, which assumes random assignment",
+            "gaps",
+        )
+        names = _listed([each.name for each in self.source.covariates])
         return words._replace(
             likelihood=f"{words.likelihood}, adjusted for {names}",
             priors=words.priors | {"slopes": "flat"},
             centre=f"adjusted {words.centre}",
-            remark=f"{words.remark} Both groups shared the covariates' slopes, and their means are "
-            "those at the covariates' overall means.".lstrip(),
+            remarks=(*words.remarks, shared, *[filled] * bool(self.filled)),
         )
+
+
+def _listed(names: list[str]) -> str:
+    return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
 
 
 @dataclass(frozen=True, eq=False)
@@ -158,77 +210,70 @@ class AdjustedTest(Adjusted, Independent):
     def shares_spread(self) -> bool:
         return self.equal_var
 
-    @property
-    def moments(self) -> list[Moments]:
-        return [sample.moments for sample in self.adjustment.residuals]
-
-    def slopes(self) -> tuple[normal_model.Slopes, float]:
-        return self.adjustment.in_units(self.unit)
-
     def settings(self, part: Part) -> dict[str, Any]:
-        own = {"standardised": 1, "half_normal": int(self.half_normal)}
-        return self._settings(self.tested.prior, part, [0, 0]) | own
+        return self._settings(self.tested.prior, part) | {"half_normal": int(self.half_normal)}
 
     @property
     def quantities(self) -> dict[str, Quantity]:
         delta = Quantity("Standardised effect δ", "residual SDs")
         return super().quantities | _LABELS | {"delta": delta}
 
+
+@dataclass(frozen=True, eq=False)
+class AdjustedMean(Adjusted, Mean):
+    """CUPED."""
+
+    @cached_property
+    def _lack_spread(self) -> list[bool]:
+        """A flat prior on the log SD of a group that can be fitted exactly has no posterior."""
+        return [
+            s.is_constant or self.adjustment.fits_exactly(i) for i, s in enumerate(self.samples)
+        ]
+
+    def settings(self, part: Part) -> dict[str, Any]:
+        return self._settings(self.own_prior, part) | {"borrowed": self.borrowed}
+
+    @property
+    def quantities(self) -> dict[str, Quantity]:
+        return self._of_means(COMPARISONS | _LABELS)
+
     @property
     def words(self) -> Words:
-        return self._adjusted(super().words)
+        return super().words._replace(sources=("cuped",))
 
 
 @dataclass(frozen=True, eq=False)
-class AdjustedGroups(Adjusted, TwoGroupModel):
-    """CUPED: the difference has a wide prior in the data's units."""
-
-    expected_diff: float | None = None
+class _NormalGroups(TwoGroupModel):
+    """The normal family's prior on the difference, beside the t-test's on all else."""
 
     @cached_property
     def _prior(self) -> Normal:
-        """As wide as that of the unadjusted normal family."""
         spread = math.hypot(pooled_sd(self.samples), self.samples[0].mean - self.samples[1].mean)
         return Normal(self.expected_diff or 0, 2 * math.sqrt(2) * spread)
-
-    @cached_property
-    def _floors(self) -> list[float]:
-        x, y = self.adjustment.residuals
-        is_skewed = why_location_is_not_mean((x, y))
-        floors = [least_sd(x, y), least_sd(y, x)] if is_skewed else [0, 0]
-        # Slopes of 0 would fit a constant group perfectly.
-        return [
-            self._scale if s.is_constant else f for s, f in zip(self.samples, floors, strict=True)
-        ]
 
     def own_log_prior(self, effects: Array) -> Array:
         return self._prior.log_pdf(effects)
 
-    def settings(self, part: Part) -> dict[str, Any]:
-        prior = self._prior.times(1 / self._scale)
-        return self._settings(prior, part, self._floors) | {"standardised": 0, "half_normal": 0}
-
-    @property
-    def quantities(self) -> dict[str, Quantity]:
-        own = self._of_means(COMPARISONS | _LABELS)
-        if not self.is_rate:
-            return own
-        return {
-            n: q._replace(label=q.label.replace("mean", "rate"), is_share=True)
-            for n, q in own.items()
-        }
-
-    @cached_property
-    def is_rate(self) -> bool:
-        return not self.per and is_binary(self.samples)
-
     @property
     def improper(self) -> tuple[str, ...]:
-        return ("mu (flat)", "the variance (Jeffreys)", *super().improper)
+        return "mu (flat)", "the variance (Jeffreys)"
 
     @property
     def words(self) -> Words:
-        words = self._words("normal likelihood", {DIFFERENCE: self._prior})
         vague = {"mu": "flat", "sigma": "Jeffreys", "rho": "Beta(1, 1)"}
-        words = words._replace(priors=words.priors | vague, sources=(*words.sources, "cuped"))
-        return self._adjusted(words)
+        words = self._words("normal likelihood", {DIFFERENCE: self._prior, **vague})
+        return words._replace(sources=("cuped",))
+
+
+@dataclass(frozen=True, eq=False)
+class AdjustedNormal(Adjusted, _NormalGroups):
+    def __post_init__(self) -> None:
+        for sample in self.samples:
+            sample.require_spread(self.name_of(sample))
+
+    def settings(self, part: Part) -> dict[str, Any]:
+        return self._settings(self._prior.times(1 / self._scale), part) | {"standardised": 0}
+
+    @property
+    def quantities(self) -> dict[str, Quantity]:
+        return self._of_means(COMPARISONS | _LABELS)

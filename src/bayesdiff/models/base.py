@@ -10,7 +10,7 @@ from typing import Any, ClassVar, NamedTuple, Self
 from bayesdiff.core.arrays import Array, Draws
 from bayesdiff.core.classical import Classical
 from bayesdiff.core.evidence import BayesFactor, MarginalLikelihood
-from bayesdiff.core.hypotheses import DEFAULT_PRIOR, EVERYWHERE, Region
+from bayesdiff.core.hypotheses import DEFAULT_PRIOR, EVERYWHERE, Hypotheses, Region
 from bayesdiff.core.samples import Sample, Source, data_id, pooled_sd
 from bayesdiff.engines.base import Program, shipped, stan_json
 from bayesdiff.numerics.marginal import Marginal
@@ -19,11 +19,13 @@ from bayesdiff.numerics.marginal import Marginal
 class Part(NamedTuple):
     """One run of the program: a hypothesis, or one side of a hypothesis with a gap in it.
 
-    `region` is where the effect may lie, or None if it is fixed at 0.
+    `region` is where the effect may lie, or None if it is fixed at 0. A part `for_estimates` has
+    priors that belong to no hypothesis.
     """
 
     region: Region | None
     log_weight: float = 0.0
+    for_estimates: bool = False
 
 
 class Quantity(NamedTuple):
@@ -57,6 +59,39 @@ class Observed(NamedTuple):
     cohens_d: float
 
 
+class Estimate(NamedTuple):
+    difference: float
+    error: float
+
+
+class Margin(NamedTuple):
+    """An interval null, on the quantity that it was given for.
+
+    Attributes:
+        tested: The hypotheses, about that quantity.
+        otherwise: The margin in other units, as words.
+    """
+
+    quantity: str
+    tested: Hypotheses
+    otherwise: str = ""
+
+
+def span(region: Region, factor: float = 1, style: str = ".4g") -> str:
+    """A range in words, of which one end may be infinite."""
+    low, high = (format(end * factor, style) for end in region)
+    if math.isinf(region[0]):
+        return f"below {high}"
+    return f"above {low}" if math.isinf(region[1]) else f"{low} to {high}"
+
+
+class Remark(NamedTuple):
+    """A sentence of a Methods paragraph, without its full stop; and the key of a work to cite."""
+
+    text: str
+    source: str = ""
+
+
 class Words(NamedTuple):
     """The model, its priors by parameter, and its hypotheses if it has a null."""
 
@@ -66,13 +101,19 @@ class Words(NamedTuple):
     h1: str = ""
     h0: str = ""
     is_any_difference: bool = True
-    is_informed: bool = False  # by a prior that is not centred on 0, and so pulls the estimate
-    remark: str = ""
+    is_informed: bool = False  # whether H1's prior is centred elsewhere than on 0
+    sizes: str = ""  # the effects that H1 expects, and that evidence for H0 so speaks against
+    in_sds: str = ""  # a sentence that restates the hypotheses, if they are in the data's units
+    remarks: tuple[Remark, ...] = ()
     subscript: str = "1"
     centre: str = "mean"
     is_of_difference: bool = False  # whether `centre` already says so
     sources: tuple[str, ...] = ()  # keys of the works to cite
     symbols: tuple[tuple[str, str], ...] = ()  # names whose meaning is not the usual one
+
+    @property
+    def assumes(self) -> str:
+        return f"a {self.likelihood}" if "likelihood" in self.likelihood else self.likelihood
 
     @property
     def title(self) -> str:
@@ -120,6 +161,9 @@ class Model(ABC):
     def alternative_parts(self) -> list[Part]:
         return [Part(EVERYWHERE)]
 
+    def estimates_part(self) -> Part:
+        return Part(EVERYWHERE)
+
     def null_part(self) -> Part | None:
         return Part(self.null_interval)
 
@@ -141,6 +185,14 @@ class Model(ABC):
 
     def exact(self) -> tuple[MarginalLikelihood, BayesFactor] | None:
         return None
+
+    def exact_factor(self) -> BayesFactor | None:
+        known = self.exact()
+        return known and known[1]
+
+    def marginals_under_h1(self) -> dict[str, Marginal]:
+        """The effect's exact posterior, where H1's priors are not those of the estimates."""
+        return {}
 
     @property
     def is_exact(self) -> bool:
@@ -171,6 +223,26 @@ class Model(ABC):
 
     def notes(self) -> list[str]:
         return []
+
+    def cautions(self) -> list[str]:
+        """The notes that a row of a batch has too."""
+        return []
+
+    def quantity(self, name: str) -> Quantity:
+        return self.quantities[name]
+
+    @property
+    def margin(self) -> Margin | None:
+        return None
+
+    @property
+    def data_alone(self) -> Estimate:
+        """The estimate that no prior has moved."""
+        return Estimate(self.classical.difference, self.classical.standard_error)
+
+    def is_pulled(self, estimate: float) -> bool:
+        """Whether a prior that the caller stated has a say in this estimate."""
+        return False
 
     @property
     def null_interval(self) -> Region | None:
@@ -203,6 +275,11 @@ class Model(ABC):
         """What a relative difference is a share of."""
         groups = self.pairs or self.samples
         return groups[1].mean if groups[1:] else self.reference
+
+    @property
+    def residuals(self) -> tuple[Sample, ...]:
+        """The samples, less what any covariates explain."""
+        return self.samples
 
     @property
     def comparable(self) -> tuple[Sample, ...] | None:
@@ -240,6 +317,12 @@ class Model(ABC):
     @property
     def variance_removed(self) -> float | None:
         return None
+
+    @property
+    def filled(self) -> int:
+        """How many rows were kept though they lack a covariate."""
+        adjusted = (sample for sample in self.samples if sample.source.covariates)
+        return round(sum(sample.weights[sample.lacks_covariate].sum() for sample in adjusted))
 
     @property
     def sizes(self) -> list[int]:
@@ -301,6 +384,9 @@ class Model(ABC):
         """Stan calls a parameter that can be switched off `name.1`."""
         return {name: table[name if name in table else f"{name}.1"] for name in self.quantities}
 
+    def effects(self, table: Draws) -> Array:
+        return table[self.effect if self.effect in table else f"{self.effect}.1"]
+
     @cached_property
     def data_id(self) -> str:
         return data_id(self.samples)
@@ -313,6 +399,12 @@ class Model(ABC):
             "discrete": self.is_discrete,
         }
         return replace(marginal, improper=self.improper, **marks)  # type: ignore[arg-type]
+
+
+def is_pulled_by(tested: Hypotheses, estimate: float, alone: Estimate) -> bool:
+    """Whether a test's stated prior expects an effect, or shrinks it by half a standard error."""
+    is_shrunk = abs(estimate - alone.difference) > alone.error / 2
+    return tested.is_stated and (tested.prior.loc != 0 or is_shrunk)
 
 
 def one_sample_contrast(model: Model) -> str:

@@ -12,11 +12,13 @@ from scipy import special
 from bayesdiff.core.arrays import Array, Draws
 from bayesdiff.core.errors import InputError
 from bayesdiff.core.priors import Exponential, Normal, Uniform
-from bayesdiff.core.samples import Sample
+from bayesdiff.core.samples import Sample, pooled_sd
+from bayesdiff.models import fairness
 from bayesdiff.models.base import DIFFERENCE, Part, Quantity, Words, for_each_group
 from bayesdiff.models.location_scale import LocationScaleModel
-from bayesdiff.models.shape import least_sd
-from bayesdiff.models.two_group import COMPARISONS, TwoGroupModel
+from bayesdiff.models.mean import own_ratios
+from bayesdiff.models.shaped import ShapedModel
+from bayesdiff.models.two_group import COMPARISONS
 
 _STUDENT_T_SYMBOLS = (("mu", "a group's location"), ("sigma", "its scale"))
 _CLIP_MADS = 20
@@ -31,18 +33,15 @@ def _clipped(sample: Sample) -> Sample:
 
 
 @dataclass(frozen=True, eq=False)
-class Best(TwoGroupModel, LocationScaleModel):
-    expected_diff: float | None = None
+class Best(ShapedModel, LocationScaleModel):
     lower: float = -math.inf
-    for_mean_only: bool = False
 
     program = "best"
     priors_on_means = ("mu", "mu_x", "mu_y")
 
     def __post_init__(self) -> None:
         for sample in self.samples:
-            if not self._least_sd(sample):
-                sample.require_spread(self.name_of(sample))
+            sample.require_spread(self.name_of(sample))
         if self.expected_diff is not None and {"mu", "mu_x"} & set(self.chosen):
             raise InputError("expected_diff and priors both set the prior on mu_x; give one.")
         if self.lower >= (largest := max(sample.values.max() for sample in self.samples)):
@@ -54,17 +53,19 @@ class Best(TwoGroupModel, LocationScaleModel):
             if self.priors[name].low < 0:
                 raise InputError(f"priors has {self.priors[name]} for {name}; start it from 0.")
 
-    def _least_sd(self, sample: Sample) -> float:
-        other = self.samples[sample is self.samples[0]]
-        return least_sd(sample, other) if self.for_mean_only else 0.0
-
-    def typical_samples(self) -> tuple[Sample, ...]:
+    @cached_property
+    def _typical_samples(self) -> tuple[Sample, ...]:
+        """Those that default priors are set from."""
         return tuple(map(_clipped, self.samples)) if self.robust else self.samples
+
+    @cached_property
+    def unit(self) -> float:
+        return pooled_sd(self._typical_samples)
 
     @cached_property
     def _level_and_spread(self) -> tuple[float, float]:
         """The mean of both groups together, and twice their SD. Strays must not set these."""
-        x, y = (sample.moments for sample in self.typical_samples())
+        x, y = (sample.moments for sample in self._typical_samples)
         n = x.n + y.n
         variance = (x.ss + y.ss + x.n * y.n / n * (x.mean - y.mean) ** 2) / n
         return y.mean + x.n / n * (x.mean - y.mean), 2 * math.sqrt(variance)
@@ -76,8 +77,8 @@ class Best(TwoGroupModel, LocationScaleModel):
         defaults = {
             "mu_x": Normal(level + (self.expected_diff or 0), spread),
             "mu_y": Normal(level, spread),
-            "sigma_x": Uniform(max(floor, self._least_sd(self.samples[0])), 10 * spread),
-            "sigma_y": Uniform(max(floor, self._least_sd(self.samples[1])), 10 * spread),
+            "sigma_x": Uniform(floor, 10 * spread),
+            "sigma_y": Uniform(floor, 10 * spread),
         }
         return self._with_chosen(defaults | ({"nu": Exponential(1 / 29)} if self.robust else {}))
 
@@ -97,19 +98,20 @@ class Best(TwoGroupModel, LocationScaleModel):
 
     @property
     def quantities(self) -> dict[str, Quantity]:
-        if self.for_mean_only or self.per or not self.has_observations:
+        if self.per or not self.has_observations:
             return self._of_means(COMPARISONS)
         scales = for_each_group("sigma", Quantity("Scale (not an SD)", printed=False)) | {
             "sigma_diff": Quantity("Difference in scale (not SD)"),
             "effect_size": Quantity("Effect size", "scales, not SDs"),
-            DIFFERENCE: Quantity(f"{self._centre.capitalize()} difference"),
-            **for_each_group("mu", Quantity(self._centre.capitalize())),
+            DIFFERENCE: Quantity("Location difference"),
+            "relative_mean_diff": Quantity("Relative location difference", "", divisor="mu_y"),
+            **for_each_group("mu", Quantity("Location")),
         }
         return COMPARISONS | (scales if self.robust else {}) | self._nu(printed=False)
 
     @property
-    def _centre(self) -> str:
-        return "location" if self.robust and not self.reason else "mean"
+    def comparable(self) -> tuple[Sample, ...] | None:
+        return tuple(map(own_ratios, self.samples)) if self.per else None
 
     @property
     def words(self) -> Words:
@@ -151,7 +153,7 @@ class Best(TwoGroupModel, LocationScaleModel):
         return difference.log_pdf(effects) + kept - whole
 
     def problems(self, quantities: Draws) -> list[str]:
-        problems = super().problems(quantities) + self._location_problems()
+        problems = super().problems(quantities)
         for name in filter(quantities.__contains__, ("sigma_x", "sigma_y")):
             prior, sigma = self.priors[name], quantities[name]
             near = math.exp(0.1 * np.log(sigma).std())
@@ -166,10 +168,14 @@ class Best(TwoGroupModel, LocationScaleModel):
 
     def notes(self) -> list[str]:
         scale = ["sigma is the Student-t scale, not an SD; so too in sigma_diff and effect_size."]
-        spreads = ["Spreads are withheld, as this family's intervals for them need normal data."]
-        return (
-            super().notes() + scale * self.robust + spreads * (self.for_mean_only and not self.per)
-        )
+        return super().notes() + scale * self.robust
 
-    def _influence_notes(self) -> list[str]:
-        return LocationScaleModel._influence_notes(self)
+    def _far_value_notes(self) -> list[str]:
+        return [] if self.robust else super()._far_value_notes()
+
+    def _unfairness(self, quantities: Draws) -> str | None:
+        """A location may rightly be more precise than a mean, but not be elsewhere."""
+        if not self.robust:
+            return super()._unfairness(quantities)
+        x, y = self.group_means
+        return fairness.unfair_estimate(quantities, {DIFFERENCE: x - y, "mu_x": x, "mu_y": y})

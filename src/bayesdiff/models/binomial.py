@@ -15,12 +15,11 @@ from bayesdiff.core.evidence import BayesFactor, MarginalLikelihood
 from bayesdiff.core.hypotheses import EVERYWHERE, Region
 from bayesdiff.core.priors import Beta
 from bayesdiff.models.base import DIFFERENCE, Part, Quantity, Words, for_each_group
-from bayesdiff.models.shape import is_binary
 from bayesdiff.models.two_group import TwoGroupModel
 from bayesdiff.numerics.marginal import Marginal
 from bayesdiff.numerics.rates import ERROR, Panels, Rates, of_rate
 
-_UNIFORM = Beta(1, 1)
+_UNIFORM, _JEFFREYS = Beta(1, 1), Beta(0.5, 0.5)
 _UNEQUAL = 3  # with no events in either, the smaller group then wins three times in four
 
 
@@ -36,11 +35,11 @@ class _Triangle:
 @dataclass(frozen=True, eq=False)
 class Binomial(TwoGroupModel):
     program = "binomial"
-    is_discrete = is_rate = True
+    is_discrete = True
     priors_on_means = ("mu", "mu_x", "mu_y")
 
     def __post_init__(self) -> None:
-        if not is_binary(self.samples):
+        if not self.is_rate:
             raise InputError("family='binomial' needs values that are all 0 or 1; recode them.")
         if min(map(sum, self.settings(Part(None)).values())) <= 1:
             raise InputError(
@@ -49,10 +48,18 @@ class Binomial(TwoGroupModel):
 
     @cached_property
     def priors(self) -> dict[str, Any]:
+        """Those of the test."""
         return self._with_chosen({"mu_x": _UNIFORM, "mu_y": _UNIFORM})
 
+    @cached_property
+    def _for_estimates(self) -> dict[str, Any]:
+        return self._with_chosen({"mu_x": _JEFFREYS, "mu_y": _JEFFREYS})
+
+    def estimates_part(self) -> Part:
+        return Part(EVERYWHERE, for_estimates=self._for_estimates != self.priors)
+
     def settings(self, part: Part) -> dict[str, Any]:
-        x, y = self.priors.values()
+        x, y = (self._for_estimates if part.for_estimates else self.priors).values()
         return {"mu_alpha": [x.alpha, y.alpha], "mu_beta": [x.beta, y.beta]}
 
     @property
@@ -67,7 +74,12 @@ class Binomial(TwoGroupModel):
 
     @property
     def words(self) -> Words:
-        return self._words("binomial likelihood", self.priors)
+        words = self._words("binomial likelihood", self._for_estimates)
+        if self._for_estimates == self.priors:
+            return words
+        in_test = self._words("", self.priors).priors.items()
+        others = {f"{name} in the test": text for name, text in in_test if name.startswith("mu")}
+        return words._replace(priors=words.priors | others)
 
     def problems(self, quantities: Draws) -> list[str]:
         small, large = sorted(self.samples, key=lambda sample: sample.n)
@@ -77,7 +89,7 @@ class Binomial(TwoGroupModel):
         return [
             *super().problems(quantities),
             f"{self.name_of(small)} is too small for so rare an outcome: at the pooled rate it "
-            f"would have {expected:.2g}. Its uniform prior pulls it further than the other group, "
+            f"would have {expected:.2g}. Its prior pulls it further than the other group, "
             "and may decide which is higher. Give priors={'mu': Beta(a, b)} for what is plausible.",
         ]
 
@@ -87,10 +99,12 @@ class Binomial(TwoGroupModel):
 
     @cached_property
     def _rates(self) -> Rates:
-        """Their posteriors."""
+        return self._updated(self.priors)
+
+    def _updated(self, priors: dict[str, Beta]) -> Rates:
         x, y = (
             (prior.alpha + ones, prior.beta + sample.n - ones)
-            for prior, sample in zip(self.priors.values(), self.samples, strict=True)
+            for prior, sample in zip(priors.values(), self.samples, strict=True)
             for ones in [round(sample.mean * sample.n)]
         )
         return Rates(x, y)
@@ -99,16 +113,13 @@ class Binomial(TwoGroupModel):
     def is_exact(self) -> bool:
         return all(prior == _UNIFORM for prior in self.priors.values()) and not self.untestable
 
-    @cached_property
-    def _panels(self) -> Panels:
-        return self._panels_for(self.tested.prior)
-
     def _panels_for(self, prior: Any) -> Panels:
         regions = [*self.tested.regions, *filter(None, [self.tested.interval])]
         return self._rates.of_difference(regions, prior.marks if prior else [])
 
-    def _log_bf(self, prior: Any, panels: Panels) -> float:
+    def _log_bf(self, prior: Any) -> float:
         """The posterior over the uniform rates' prior is the difference's likelihood."""
+        panels = self._panels_for(prior)
         own = self.own_log_prior(panels.values)
         log_ratios = prior.log_pdf(panels.values) - own if prior else 0 * own
 
@@ -129,24 +140,25 @@ class Binomial(TwoGroupModel):
             return None
         error = ERROR + 1e-14 * sum(self.sizes)
         log_value = float(sum(special.betaln(*shapes) for shapes in self._rates))
-        factor = BayesFactor(self._log_bf(self.tested.prior, self._panels), error, "exact")
+        factor = BayesFactor(self._log_bf(self.tested.prior), error, "exact")
         return self.own(MarginalLikelihood(log_value, 1e-14 * sum(self.sizes), "exact")), factor
 
     def log_bf_at(self, scales: Array) -> tuple[Array, Array]:
         priors = map(self.tested.prior.with_scale, scales)
-        return np.array([self._log_bf(p, self._panels_for(p)) for p in priors]), ERROR + 0 * scales
+        return np.array([*map(self._log_bf, priors)]), ERROR + 0 * scales
 
     def marginal(self, name: str, regions: Sequence[Region] = (EVERYWHERE,)) -> Marginal | None:
-        if not self.is_exact or list(regions) != [EVERYWHERE]:
+        if {*self._for_estimates.values()} - {_UNIFORM, _JEFFREYS}:
             return None
+        rates = self._updated(self._for_estimates)
         if name == DIFFERENCE:
-            return self._panels.marginal()
+            return rates.of_difference().marginal()
         if name in ("relative_mean_diff", "risk_ratio"):
-            ratio = self._rates.of_log_ratio().marginal()
+            ratio = rates.of_log_ratio().marginal()
             return ratio.mapped(np.exp if name == "risk_ratio" else np.expm1, np.exp)
         if name == "odds_ratio":
-            return self._rates.of_log_odds_ratio().mapped(np.exp, np.exp)
-        return of_rate(self._rates[name == "mu_y"])
+            return rates.of_log_odds_ratio().mapped(np.exp, np.exp)
+        return of_rate(rates[name == "mu_y"])
 
     def own_log_prior(self, effects: Array) -> Array:
         """That of the difference of the two rates."""

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
-from scipy import linalg
+from scipy import linalg, special
 
 from bayesdiff.core.arrays import Array, Numbers
 from bayesdiff.core.errors import InputError
@@ -17,43 +17,84 @@ MAX_COLUMNS = 200
 DESIGN = "design"
 """Compressed rows hold their standardised columns under this one key."""
 _CHUNK_CELLS = 1 << 17
+_IMBALANCE = 0.001  # a p value; as rare under random assignment as a batch's check of its split
 _LEAST_SHARE = 1e-10  # of a column's sum of squares; less is left only by rounding
 
 
 @dataclass(frozen=True, eq=False)
 class Term:
-    """A number, standardised over both groups; or an indicator for each category but the first."""
+    """A number, standardised over both groups; or an indicator for each category but the first.
+
+    A missing value is filled with the mean, and another term, which `marks_gaps`, is its indicator
+    (White and Thompson 2005).
+    """
 
     covariate: Covariate
     codes: Numbers
     centre: Array
     scale: Array
-
-    @classmethod
-    def of(cls, covariate: Covariate, samples: Sequence[Sample]) -> "Term":
-        column = np.concatenate([sample.columns[covariate.column] for sample in samples])
-        counts = None if samples[0].counts is None else np.concatenate([s.weights for s in samples])
-        if np.ptp(column) <= ROUNDING * abs(column[0]):
-            value = covariate.levels[int(column[0])] if covariate.levels else f"{column[0]:g}"
-            raise InputError(
-                f"The covariate {covariate.name!r} is constant, at {value}. Leave it out."
-            )
-        if not covariate.levels:
-            _, mean, ss = (whole := Sample("", column, counts)).moments
-            return cls(covariate, np.empty(0), np.array([mean]), np.sqrt([ss / whole.n]))
-        sizes = np.bincount(column.astype(int), counts)
-        shares = (sizes / sizes.sum())[codes := np.flatnonzero(sizes)[1:]]
-        return cls(covariate, codes, shares, np.sqrt(shares * (1 - shares)))
+    has_gaps: bool = False
+    marks_gaps: bool = False
 
     def columns(self, rows: Sample) -> Array:
         """Shaped (column, row)."""
         values = rows.columns[self.covariate.column]
         raw = values == self.codes[:, None] if self.covariate.levels else values
-        return (raw - self.centre[:, None]) / self.scale[:, None]
+        raw = np.isnan(values) if self.marks_gaps else raw
+        columns = (raw - self.centre[:, None]) / self.scale[:, None]
+        return np.where(np.isnan(values), 0, columns) if self.has_gaps else columns
 
     def __str__(self) -> str:
+        if self.marks_gaps:
+            return f"whether {self.covariate.name} is missing"
         kinds = f" ({len(self.codes) + 1} categories)" if self.covariate.levels else ""
         return self.covariate.name + kinds
+
+
+def _terms_of(covariate: Covariate, samples: Sequence[Sample]) -> list[Term]:
+    column = np.concatenate([sample.columns[covariate.column] for sample in samples])
+    counts = None if samples[0].counts is None else np.concatenate([s.weights for s in samples])
+    whole, is_missing, terms = Sample("", column, counts), np.isnan(column), []
+    if is_missing.all():
+        raise InputError(f"The covariate {covariate.name!r} has no values. Leave it out.")
+    if has_gaps := bool(is_missing.any()):
+        share = np.array([np.average(is_missing, weights=counts)])
+        spread = np.sqrt(share * (1 - share))
+        terms.append(Term(covariate, np.empty(0), share, spread, marks_gaps=True))
+        whole = whole.select(~is_missing)
+    if np.ptp(whole.values) <= ROUNDING * abs(first := whole.values[0]):
+        if has_gaps:
+            return terms
+        value = covariate.levels[int(first)] if covariate.levels else f"{first:g}"
+        raise InputError(f"The covariate {covariate.name!r} is constant, at {value}. Leave it out.")
+    if not covariate.levels:
+        scale = np.sqrt([whole.moments.ss / whole.n])
+        return [Term(covariate, np.empty(0), np.array([whole.mean]), scale, has_gaps), *terms]
+    sizes = np.bincount(whole.values.astype(int), whole.counts)
+    codes = np.flatnonzero(sizes)[1:]
+    shares = sizes[codes] / sizes.sum()
+    return [Term(covariate, codes, shares, np.sqrt(shares * (1 - shares)), has_gaps), *terms]
+
+
+def without_empty_covariates(samples: Sequence[Sample]) -> tuple[Sample, ...]:
+    """A segment of new users, say, has no past to adjust for."""
+    source = samples[0].source
+    empty = {
+        each.column: each.name
+        for each in source.covariates
+        if all(np.isnan(sample.columns[each.column]).all() for sample in samples)
+    }
+    if not empty:
+        return tuple(samples)
+    kept = tuple(each for each in source.covariates if each.column not in empty)
+    return tuple(
+        replace(
+            sample,
+            columns={key: column for key, column in sample.columns.items() if key not in empty},
+            source=sample.source._replace(covariates=kept, empty_covariates=(*empty.values(),)),
+        )
+        for sample in samples
+    )
 
 
 class Adjustment:
@@ -63,13 +104,14 @@ class Adjustment:
         means: By group, those of the columns and then of the outcome.
         scatters: By group, their sums of squares and products.
         slopes: Those of least squares, in the outcome's units for each SD of a column.
+        unbalanced: The covariates with gaps whose values, or gaps, differ between the groups.
     """
 
     def __init__(self, samples: Sequence[Sample]) -> None:
         self.samples = samples
-        self.terms = [Term.of(each, samples) for each in samples[0].source.covariates]
-        self._owners = [term.covariate.name for term in self.terms for _ in term.centre]
-        self.size, n = len(self._owners), sum(sample.n for sample in samples)
+        terms = [term for each in samples[0].source.covariates for term in _terms_of(each, samples)]
+        self.terms = sorted(terms, key=lambda term: term.marks_gaps)
+        n = sum(sample.n for sample in samples)
         if self.size > min(MAX_COLUMNS, n - 4):
             widest = max(self.terms, key=lambda term: len(term.centre))
             raise InputError(
@@ -77,9 +119,57 @@ class Adjustment:
                 f"{n:,} rows is {max(min(MAX_COLUMNS, n - 4), 0)}. Drop some, or merge categories."
             )
         self.means, self.scatters = map(np.array, zip(*map(self._summed, samples), strict=True))
+        self.unbalanced = self._unbalanced()
+        self._drop_repeated_gaps()
         self._require_independent()
         within = self.scatters.sum(axis=0)
         self.slopes = linalg.solve(within[:-1, :-1], within[-1, :-1], assume_a="pos")
+
+    @property
+    def size(self) -> int:
+        return sum(len(term.centre) for term in self.terms)
+
+    @property
+    def _owners(self) -> list[str]:
+        """The covariate that each column is of."""
+        return [term.covariate.name for term in self.terms for _ in term.centre]
+
+    @property
+    def _total(self) -> Array:
+        """The sums of squares and products of both groups as one."""
+        x, y = (sample.n for sample in self.samples)
+        gap = self.means[0] - self.means[1]
+        return self.scatters.sum(axis=0) + x * y / (x + y) * np.outer(gap, gap)
+
+    def _unbalanced(self) -> list[str]:
+        x, y = (sample.n for sample in self.samples)
+        errors = np.sqrt(np.diag(self._total)[:-1] / (x + y - 1) * (1 / x + 1 / y))
+        chances = 2 * special.ndtr(-np.abs(self.means[0] - self.means[1])[:-1] / errors)
+        incomplete = {term.covariate.name for term in self.terms if term.marks_gaps}
+        checked = [
+            pair for pair in zip(self._owners, chances, strict=True) if pair[0] in incomplete
+        ]
+        return [*dict.fromkeys(name for name, p in checked if p * len(checked) < _IMBALANCE)]
+
+    def _drop_repeated_gaps(self) -> None:
+        """Covariates often lack the same rows, or those that another covariate picks out."""
+        marks = [term for term in self.terms if term.marks_gaps]
+        total, outcome = self._total, self.size
+        kept = list(range(self.size - len(marks)))
+        for index, term in enumerate(marks, start=len(kept)):
+            slopes = np.linalg.lstsq(total[np.ix_(kept, kept)], total[index, kept])[0]
+            if total[index, kept] @ slopes < (1 - _LEAST_SHARE) * total[index, index]:
+                kept.append(index)
+            else:
+                self.terms.remove(term)
+        kept.append(outcome)
+        self.means, self.scatters = self.means[:, kept], self.scatters[:, kept][:, :, kept]
+
+    def fits_exactly(self, group: int) -> bool:
+        """Whether slopes of its own would leave a group no spread, as they do one of few rows."""
+        scatter = self.scatters[group]
+        slopes = np.linalg.lstsq(scatter[:-1, :-1], scatter[-1, :-1], rcond=_LEAST_SHARE)[0]
+        return bool(scatter[-1, :-1] @ slopes >= (1 - _LEAST_SHARE) * scatter[-1, -1])
 
     def design(self, rows: Sample) -> Array:
         """Shaped (row, column)."""
@@ -103,9 +193,7 @@ class Adjustment:
 
     def _require_independent(self) -> None:
         """Each column must keep some variation, given the earlier ones and then the group too."""
-        x, y = (sample.n for sample in self.samples)
-        gap, within = self.means[0] - self.means[1], self.scatters.sum(axis=0)
-        total = within + x * y / (x + y) * np.outer(gap, gap)
+        total, within = self._total, self.scatters.sum(axis=0)
         least = _LEAST_SHARE * np.append(np.diag(total)[:-1], within[-1, -1])
         for index, name in enumerate(self._owners):
             if total[index, index] <= least[index]:

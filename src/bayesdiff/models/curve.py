@@ -10,7 +10,7 @@ import numpy as np
 from bayesdiff.core.arrays import Array, Indices, Numbers
 from bayesdiff.core.evidence import BayesFactor, MarginalLikelihood
 from bayesdiff.core.hypotheses import EVERYWHERE, Hypotheses, Region
-from bayesdiff.models.base import Model, Part, Words
+from bayesdiff.models.base import Margin, Model, Part, Words, is_pulled_by
 from bayesdiff.numerics.marginal import Marginal
 from bayesdiff.numerics.quadrature import Integral, log_integral
 from bayesdiff.numerics.t_evidence import log_evidence
@@ -96,6 +96,13 @@ class CurveTest(Model):
     def problems(self, quantities: Any) -> list[str]:
         return [*filter(None, [self.tested.conflict()])]
 
+    def is_pulled(self, estimate: float) -> bool:
+        return is_pulled_by(self.tested, estimate, self.data_alone)
+
+    @property
+    def margin(self) -> Margin | None:
+        return self.tested.margin and Margin(self.effect, self.tested)
+
     def _words(self, name: str, likelihood: str, **more: Any) -> Words:
         tested = self.tested
         return Words(
@@ -106,5 +113,6 @@ class CurveTest(Model):
             tested.describe_null(),
             is_any_difference=tested.regions == [EVERYWHERE],
             is_informed=tested.prior.loc != 0,
+            sizes=f"{tested.prior.scale:.3g} SDs",
             subscript=tested.subscript,
         )._replace(**more)

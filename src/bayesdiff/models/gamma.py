@@ -11,8 +11,8 @@ from bayesdiff.core.errors import InputError
 from bayesdiff.core.priors import Beta, LogNormal, Prior, StudentT
 from bayesdiff.core.samples import Sample
 from bayesdiff.models.base import Part, Quantity, Words, for_each_group
-from bayesdiff.models.shape import gamma_shape, log_mean_gap
-from bayesdiff.models.two_group import COMPARISONS, LOG_RATIO, RatioModel
+from bayesdiff.models.shaped import RatioModel
+from bayesdiff.models.two_group import COMPARISONS, LOG_RATIO
 
 
 def require_gamma_data(samples: tuple[Sample, ...], family: str) -> None:
@@ -20,7 +20,7 @@ def require_gamma_data(samples: tuple[Sample, ...], family: str) -> None:
         if (lowest := sample.values.min()) < 0:
             raise InputError(
                 f"{sample.label} holds {lowest:g}, but family={family!r} needs positive values; "
-                "use family='normal' or 'student_t'."
+                "use family='mean' or 'student_t'."
             )
         if lowest == 0 and family != "hurdle_gamma":
             raise InputError(
@@ -30,7 +30,7 @@ def require_gamma_data(samples: tuple[Sample, ...], family: str) -> None:
         if sample.positive.values.size and sample.positive.n > 1:
             sample.positive.require_spread(f"The positive part of {sample.label}")
     if not any(map(_has_shape, samples)):
-        raise InputError(f"family={family!r} needs a group with two positive values; use 'normal'.")
+        raise InputError(f"family={family!r} needs a group with two positive values; use 'mean'.")
 
 
 def _has_shape(sample: Sample) -> bool:
@@ -39,6 +39,17 @@ def _has_shape(sample: Sample) -> bool:
 
 def positives(sample: Sample) -> float:
     return float(sample.weights[sample.values > 0].sum())
+
+
+def log_mean_gap(sample: Sample) -> float:
+    """log(mean) - mean(log) of the positive values, the statistic that sets a gamma's shape."""
+    u = np.log(sample.positive.values / sample.positive.mean)
+    return float(np.average(np.expm1(u) - u, weights=sample.positive.counts))
+
+
+def gamma_shape(gap: float) -> float:
+    """The shape of greatest likelihood, by Minka's closed form, which is within 1.5%."""
+    return (3 - gap + math.sqrt((gap - 3) ** 2 + 24 * gap)) / (12 * gap)
 
 
 def fitted_shape(sample: Sample) -> float:

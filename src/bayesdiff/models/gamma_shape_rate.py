@@ -8,7 +8,8 @@ from bayesdiff.core.priors import Exponential
 from bayesdiff.core.samples import Sample
 from bayesdiff.models.base import Part, Quantity, Words, for_each_group
 from bayesdiff.models.gamma import fitted_shape, gamma_rows, require_gamma_data
-from bayesdiff.models.two_group import COMPARISONS, TwoGroupModel
+from bayesdiff.models.shaped import ShapedModel
+from bayesdiff.models.two_group import COMPARISONS
 
 _OWN = {
     **for_each_group("shape", Quantity("Shape", "", printed=False)),
@@ -17,7 +18,7 @@ _OWN = {
 
 
 @dataclass(frozen=True, eq=False)
-class GammaShapeRate(TwoGroupModel):
+class GammaShapeRate(ShapedModel):
     program = "gamma_shape_rate"
 
     def __post_init__(self) -> None:
@@ -43,6 +44,11 @@ class GammaShapeRate(TwoGroupModel):
         return self._words("gamma likelihood by shape and rate", self.priors)._replace(
             symbols=symbols
         )
+
+    @property
+    def _has_vague_priors(self) -> bool:
+        """They are vague for shapes near 10, and a note says where they are not."""
+        return not self.chosen and not self.notes()
 
     def null_part(self) -> None:
         return None

@@ -11,7 +11,7 @@ from bayesdiff.core.arrays import Array, Numbers
 from bayesdiff.core.samples import Moments
 from bayesdiff.models.base import Part, Quantity, Words, for_each_group
 from bayesdiff.models.location_scale import Estimates
-from bayesdiff.models.t_test import EFFECTS, TTest
+from bayesdiff.models.t_test import TTest
 from bayesdiff.numerics import normal_evidence
 from bayesdiff.numerics.marginal import Marginal
 from bayesdiff.numerics.normal_model import NO_SLOPES, Slopes
@@ -42,10 +42,10 @@ class Independent(TTest):
 
     @property
     def quantities(self) -> dict[str, Quantity]:
-        groups = for_each_group("mu", Quantity("Mean", printed=False))
+        groups = for_each_group("mu", Quantity(self._centre.capitalize(), printed=False))
         groups |= for_each_group("sigma", Quantity("SD"))
         rho = {} if self.equal_var else {"rho": Quantity("Precision share ρ", "", printed=False)}
-        return EFFECTS | groups | rho | self._nu(printed=True)
+        return self._effects | groups | rho | self._nu(printed=True)
 
     @property
     def words(self) -> Words:

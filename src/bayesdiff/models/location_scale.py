@@ -7,9 +7,8 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from bayesdiff.core.samples import NUMERATOR, PER, Points, Sample
-from bayesdiff.models.base import DIFFERENCE, Model, Quantity
-from bayesdiff.models.shape import influential, why_location_is_not_mean
+from bayesdiff.core.samples import Points, Sample
+from bayesdiff.models.base import Model, Quantity
 from bayesdiff.numerics.compression import gauss_points
 
 FAMILIES = ("normal", "student_t")
@@ -35,29 +34,9 @@ class LocationScaleModel(Model):
     def _likelihood_name(self) -> str:
         return "Student-t likelihood" if self.robust else "normal likelihood"
 
-    @cached_property
-    def unfair_location(self) -> str | None:
-        """Why this model's location is not to be read as a mean, if it is not."""
-        return why_location_is_not_mean(self.samples) if self.robust else None
-
     @property
-    def comparable(self) -> tuple[Sample, ...] | None:
-        if self.source.per:
-            return tuple(map(_own_ratios, self.samples))
-        is_normal = not self.robust and self.has_observations
-        return self.samples if is_normal and why_location_is_not_mean(self.samples) else None
-
-    def _location_problems(self) -> list[str]:
-        if not self.unfair_location:
-            return []
-        return [
-            f"{DIFFERENCE} is not a fair estimate of the difference in means: "
-            f"{self.unfair_location}, so the Student-t location is not the mean. "
-            "Use family='normal'."
-        ]
-
-    def _influence_notes(self) -> list[str]:
-        return [] if self.robust else [*filter(None, [influential(self.samples, self.reference)])]
+    def _centre(self) -> str:
+        return "location" if self.robust else "mean"
 
     def _nu(self, printed: bool) -> dict[str, Quantity]:
         return {"nu": Quantity("Degrees of freedom ν", "", printed=printed)} if self.robust else {}
@@ -65,9 +44,7 @@ class LocationScaleModel(Model):
     def compressed(self, sample: Sample) -> Sample:
         if self.robust:
             return _gauss_rows(sample, self._finer[sample].distinct, self.refinement)
-        # Two rows with the sample's mean and variance are all that a normal likelihood sees.
-        n, mean, ss = sample.moments
-        return Sample(sample.label, mean + math.sqrt(ss / n) * np.array([-1, 1]), np.full(2, n / 2))
+        return normal_rows(sample)
 
     @cached_property
     def _finer(self) -> dict[Sample, Sample]:
@@ -90,9 +67,10 @@ class LocationScaleModel(Model):
         return ways
 
 
-def _own_ratios(sample: Sample) -> Sample:
-    rows = sample.select(sample.columns[PER] > 0)
-    return replace(rows, values=rows.columns[NUMERATOR] / rows.columns[PER], origin=None)
+def normal_rows(sample: Sample) -> Sample:
+    """Two rows with the sample's mean and variance, which are all that a normal likelihood sees."""
+    n, mean, ss = sample.moments
+    return Sample(sample.label, mean + math.sqrt(ss / n) * np.array([-1, 1]), np.full(2, n / 2))
 
 
 def _gauss_rows(sample: Sample, points: Points, refinement: int) -> Sample:

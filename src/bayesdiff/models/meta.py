@@ -9,7 +9,7 @@ from scipy import special
 
 from bayesdiff.core import classical
 from bayesdiff.core.arrays import Array, Draws, Numbers
-from bayesdiff.models.base import Quantity, Words
+from bayesdiff.models.base import Quantity, Remark, Words
 from bayesdiff.models.curve import CurveTest
 from bayesdiff.numerics.t_evidence import Statistic, log_likelihood_ratio
 from bayesdiff.numerics.t_likelihood import log_j_error
@@ -77,7 +77,7 @@ class Meta(CurveTest):
             "fixed-effect meta-analysis",
             "noncentral t likelihood",
             centre="common effect",
-            remark="Every study was taken to have the same standardised effect, delta.",
+            remarks=(Remark("Every study was taken to have the same standardised effect, delta"),),
             sources=("meta",),
         )
 

@@ -9,8 +9,8 @@ from bayesdiff.core.errors import InputError
 from bayesdiff.core.priors import LogNormal, StudentT
 from bayesdiff.core.samples import Sample
 from bayesdiff.models.base import Part, Quantity, Words, for_each_group
-from bayesdiff.models.shape import is_counts
-from bayesdiff.models.two_group import COMPARISONS, LOG_RATIO, RatioModel
+from bayesdiff.models.shaped import RatioModel
+from bayesdiff.models.two_group import COMPARISONS, LOG_RATIO
 from bayesdiff.numerics.compression import gauss_points
 
 _REFINEMENT = 3  # exact up to 256 distinct counts
@@ -22,7 +22,9 @@ class NegativeBinomial(RatioModel):
     is_discrete = True
 
     def __post_init__(self) -> None:
-        if not is_counts(self.samples) or not self.pooled_mean:
+        distinct = [sample.distinct.values for sample in self.samples]
+        are_counts = all(values[0] >= 0 and (values % 1 == 0).all() for values in distinct)
+        if not are_counts or not self.pooled_mean:
             raise InputError("family='negative_binomial' needs whole numbers from 0, not all 0.")
 
     @cached_property

@@ -11,7 +11,7 @@ from bayesdiff.core.arrays import Numbers
 from bayesdiff.core.samples import Moments, Sample
 from bayesdiff.models.base import Part, Quantity, Words, one_sample_contrast
 from bayesdiff.models.location_scale import Estimates
-from bayesdiff.models.t_test import EFFECTS, TTest
+from bayesdiff.models.t_test import TTest
 from bayesdiff.numerics import normal_evidence
 from bayesdiff.numerics.marginal import Marginal
 from bayesdiff.numerics.normal_posterior import NormalPosterior
@@ -35,7 +35,7 @@ class Paired(TTest):
 
     @property
     def quantities(self) -> dict[str, Quantity]:
-        return EFFECTS | {"sigma": Quantity("SD")} | self._nu(printed=True)
+        return self._effects | {"sigma": Quantity("SD")} | self._nu(printed=True)
 
     @property
     def words(self) -> Words:

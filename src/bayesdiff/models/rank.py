@@ -14,7 +14,7 @@ from bayesdiff.core.errors import InputError
 from bayesdiff.core.hypotheses import EVERYWHERE, Region
 from bayesdiff.core.priors import Normal
 from bayesdiff.core.samples import Sample, data_id
-from bayesdiff.models.base import Quantity, Words, one_sample_contrast
+from bayesdiff.models.base import Quantity, Remark, Words, one_sample_contrast
 from bayesdiff.models.curve import CurveTest
 from bayesdiff.numerics.marginal import Marginal
 from bayesdiff.numerics.rank_curve import RankCurve, superiority
@@ -118,8 +118,12 @@ class RankTest(CurveTest):
             "signed-rank test" if self._is_signed else "rank-sum test",
             "latent normal likelihood",
             centre="latent effect",
-            remark="The data were taken to give only the order of latent normal values of SD 1, "
-            "whose mean difference is delta; tied values were left unordered.",
+            remarks=(
+                Remark(
+                    "The data were taken to give only the order of latent normal values of SD 1, "
+                    "whose mean difference is delta; tied values were left unordered"
+                ),
+            ),
             sources=("ranks",),
         )
 

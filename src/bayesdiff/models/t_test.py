@@ -3,20 +3,22 @@
 import math
 from abc import abstractmethod
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
 
 from bayesdiff.core.arrays import Array, Draws, Numbers
-from bayesdiff.core.errors import InputError, require_choice
+from bayesdiff.core.errors import EvidenceError, InputError, require_choice
 from bayesdiff.core.evidence import BayesFactor, MarginalLikelihood
 from bayesdiff.core.hypotheses import EVERYWHERE, Hypotheses, Region
 from bayesdiff.core.priors import EffectPrior
 from bayesdiff.core.samples import Moments, Sample
-from bayesdiff.models.base import DIFFERENCE, Part, Quantity, Words
+from bayesdiff.models import fairness
+from bayesdiff.models.base import DIFFERENCE, Margin, Part, Quantity, Words, is_pulled_by, span
+from bayesdiff.models.influence import far_value_notes
 from bayesdiff.models.location_scale import FAMILIES, Estimates, LocationScaleModel
-from bayesdiff.models.shape import why_location_is_not_mean
 from bayesdiff.numerics.marginal import Marginal
 from bayesdiff.numerics.normal_evidence import Exact
 from bayesdiff.numerics.normal_posterior import NormalPosterior
@@ -29,7 +31,7 @@ EFFECTS = {
 }
 
 
-def _too_tied(samples: Sequence[Sample]) -> str | None:
+def too_tied(samples: Sequence[Sample]) -> str | None:
     """Why a Student-t test of these samples has no finite marginal likelihood, if it has none."""
     for sample in samples:
         if (share := sample.share_at_median()) >= 2 / 3 - 1e-12:
@@ -54,7 +56,7 @@ class TTest(LocationScaleModel):
         varying = [sample for sample in self.samples if not sample.is_constant]
         for sample in varying if varying and self.shares_spread else self.samples:
             sample.require_spread(self.name_of(sample))
-        if self.robust and (reason := _too_tied(self.samples)):
+        if self.robust and (reason := too_tied(self.samples)):
             raise InputError(f"family='student_t' cannot be used: {reason}. Use family='normal'.")
 
     @property
@@ -83,7 +85,7 @@ class TTest(LocationScaleModel):
 
     @property
     def moments(self) -> list[Moments]:
-        return [sample.moments for sample in self.samples]
+        return [sample.moments for sample in self.residuals]
 
     @property
     def is_exact(self) -> bool:
@@ -101,7 +103,7 @@ class TTest(LocationScaleModel):
 
     def variants(self) -> list[tuple[dict[str, bool], Self]]:
         """This test with and without each assumption that the data leave open."""
-        families = FAMILIES[:1] if why_location_is_not_mean(self.samples) else FAMILIES
+        families = FAMILIES[:1] if too_tied(self.samples) else FAMILIES
         tests = [replace(self, family=family) for family in families]
         return [({"outliers": test.robust}, test) for test in tests]
 
@@ -180,18 +182,51 @@ class TTest(LocationScaleModel):
         marginal = MarginalLikelihood(float(log_value), float(error), "exact")
         return self.own(marginal), BayesFactor(float(log_bf10), float(its_error), "exact")
 
+    def unfairness(self, quantities: Draws) -> str | None:
+        """Where a location is not the mean that the normal family finds, under the same prior."""
+        if self.robust:
+            normal = replace(self, family="normal")
+            names = [name for name in (DIFFERENCE, "mu_x", "mu_y") if name in quantities]
+            with suppress(EvidenceError):
+                fair = {
+                    name: each.quantile(0.5) for name in names if (each := normal.marginal(name))
+                }
+                return fairness.unfair_estimate(quantities, fair)
+        return None
+
     def problems(self, quantities: Draws) -> list[str]:
-        return [*filter(None, [self.tested.conflict()]), *self._location_problems()]
+        return [
+            *filter(None, [self.tested.conflict()]),
+            *self.tested.slips(self.data_alone.error, self.unit),
+            *fairness.as_problems(self.unfairness(quantities), self.family, "normal"),
+        ]
 
     def notes(self) -> list[str]:
-        return self._influence_notes()
+        return [] if self.robust else far_value_notes(self, self.residuals)
+
+    def is_pulled(self, estimate: float) -> bool:
+        return is_pulled_by(self.tested, estimate, self.data_alone)
+
+    @property
+    def margin(self) -> Margin | None:
+        if not (region := self.tested.margin):
+            return None
+        if self.tested.units != "sd":
+            in_sds = f"{span(region, 1, '.3g')} SDs"
+            return Margin(DIFFERENCE, self.tested.times(self.unit), in_sds)
+        in_data_units = f"about {span(region, self.unit, '.3g')} in the data's units"
+        return Margin(self.effect, self.tested, in_data_units)
+
+    @property
+    def _effects(self) -> dict[str, Quantity]:
+        return EFFECTS | {DIFFERENCE: Quantity(f"{self._centre.capitalize()} difference")}
 
     def _words(self, name: str, **other_priors: str) -> Words:
         sigma = f"HalfNormal({self.unit:.4g})" if self.half_normal else "Jeffreys"
         nu = {"nu − 2": "Exponential(mean 1)"} if self.robust else {}
-        ends = [end * self.unit for end in self.tested.interval or ()]
+        interval, scale = self.tested.interval, self.tested.prior.scale
         in_data_units = (
-            " (about {:.3g} to {:.3g} in the data's units)".format(*ends) if ends else ""
+            f" ({span(interval, self.unit, '.3g')} in the data's units)" if interval else ""
         )
         return Words(
             name,
@@ -202,6 +237,7 @@ class TTest(LocationScaleModel):
             is_any_difference=self.tested.regions == [EVERYWHERE],
             is_informed=self.tested.prior.loc != 0,
             subscript=self.tested.subscript,
-            centre="location" if self.robust else "mean",
+            sizes=f"{scale:.3g} SDs, or {scale * self.unit:.3g} in the data's units",
+            centre=self._centre,
             sources=("jzs", "averaged") if self.robust else ("jzs",),
         )

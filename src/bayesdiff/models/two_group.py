@@ -1,7 +1,5 @@
 """What the two-group estimation models share: priors by name, and their quantities."""
 
-import math
-from abc import abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -12,24 +10,40 @@ import numpy as np
 from bayesdiff.core import classical
 from bayesdiff.core.arrays import Array, Draws
 from bayesdiff.core.errors import InputError
-from bayesdiff.core.hypotheses import EVERYWHERE, Hypotheses, Region
-from bayesdiff.core.priors import AnySize, EffectPrior, Prior, StudentT, require_prior
-from bayesdiff.core.samples import Sample, pooled_sd
-from bayesdiff.models.base import DIFFERENCE, Model, Part, Quantity, Words, for_each_group
-from bayesdiff.models.shape import influential
+from bayesdiff.core.hypotheses import (
+    DEFAULT_PRIOR,
+    EVERYWHERE,
+    STANDARD_ERRORS,
+    Hypotheses,
+    Region,
+    default_scale,
+)
+from bayesdiff.core.priors import Cauchy, EffectPrior, Prior, StudentT, require_prior
+from bayesdiff.core.samples import pooled_sd
+from bayesdiff.models.base import (
+    DIFFERENCE,
+    Margin,
+    Model,
+    Part,
+    Quantity,
+    Remark,
+    Words,
+    for_each_group,
+    span,
+)
+from bayesdiff.models.influence import denominator_problems, far_value_notes
 
 
 @dataclass(frozen=True, eq=False)
 class TwoGroupModel(Model):
-    """`chosen` holds the user's priors, in the data's units, and `reason` why this family.
+    """`chosen` holds the user's priors, in the data's units.
 
     Estimates come from the family's own priors. `tested` is about the difference in means.
     """
 
     tested: Hypotheses = field(default=Hypotheses(None, "two-sided", None), kw_only=True)
     chosen: Mapping[str, Prior] = field(default_factory=dict, kw_only=True)
-    reason: str | None = field(default=None, kw_only=True)
-    unfair: str | None = field(default=None, kw_only=True)
+    expected_diff: float | None = field(default=None, kw_only=True)
 
     priors_on_means: ClassVar[tuple[str, ...]] = ()
     """Names for `priors=` that say what to expect of the effect, and so are H1."""
@@ -78,22 +92,40 @@ class TwoGroupModel(Model):
         is_flat = x.is_constant and y.is_constant and x.mean == y.mean
         return "every value is the same, which gives no size to look for" if is_flat else None
 
-    def typical_samples(self) -> tuple[Sample, ...]:
-        """Those that default priors are set from."""
-        return self.samples
-
     @cached_property
-    def any_size(self) -> AnySize:
-        x, y = samples = self.typical_samples()
-        sd = pooled_sd(samples)
-        size = sum(s.mean_size * s.n for s in samples) / (x.n + y.n)
-        return AnySize.for_data(sd, size, x.mean - y.mean)
+    def unit(self) -> float:
+        """The pooled SD. Two constant groups have only the gap between them to go by."""
+        return pooled_sd(self.residuals) or abs(self.samples[0].mean - self.samples[1].mean) / 2
 
     @property
-    def shared_scale(self) -> tuple[float, AnySize]:
-        prior = self.any_size
-        unit = pooled_sd(self.typical_samples()) or prior.largest / 2
-        return unit, prior.times(1 / unit)
+    def default_prior(self) -> Cauchy:
+        return Cauchy(0, default_scale(*self.sizes) * self.unit)
+
+    @property
+    def shared_scale(self) -> tuple[float, Cauchy]:
+        return self.unit, Cauchy(0, default_scale(*self.sizes))
+
+    @property
+    def states_the_means(self) -> bool:
+        """Whether the caller's priors say what to expect of the means, and so are H1."""
+        return self.expected_diff is not None or bool({*self.chosen} & {*self.priors_on_means})
+
+    def is_pulled(self, estimate: float) -> bool:
+        return self.states_the_means
+
+    @property
+    def margin(self) -> Margin | None:
+        if not (region := self.tested.margin):
+            return None
+        otherwise = f"{span(region, 1 / self.unit, '.3g')} SDs" if self.unit else ""
+        if self.tested.units == "relative":
+            share = span(region, 1 / abs(self.baseline), ".2%").replace(".00%", "%")
+            otherwise = f"{share} of the level of {self.samples[1].label}"
+        return Margin(DIFFERENCE, self.tested, otherwise)
+
+    @cached_property
+    def is_rate(self) -> bool:
+        return not self.per and all(sample.is_binary for sample in self.samples)
 
     def _with_chosen(self, defaults: dict[str, Prior]) -> dict[str, Prior]:
         """The defaults, overridden by name. "mu" stands for both "mu_x" and "mu_y"."""
@@ -114,16 +146,36 @@ class TwoGroupModel(Model):
 
     @property
     def classical(self) -> classical.Classical:
-        return classical.welch(self.samples[0], self.samples[1], self.tested.alternative)
+        test = classical.rates if self.is_rate else classical.welch
+        return test(self.samples[0], self.samples[1], self.tested.alternative)
 
     def problems(self, quantities: Draws) -> list[str]:
-        return [*filter(None, [self.tested.conflict(), self.unfair])]
+        is_in_data_units = self.tested.is_stated or self.tested.interval
+        return [
+            *filter(None, [self.tested.conflict()]),
+            *(self.tested.slips(self.data_alone.error, 1) if is_in_data_units else ()),
+            *denominator_problems(self.samples),
+        ]
+
+    @property
+    def _has_narrowed_default(self) -> bool:
+        is_default = self.tested.prior and not self.tested.is_stated
+        return bool(is_default and default_scale(*self.sizes) < DEFAULT_PRIOR.scale)
 
     def notes(self) -> list[str]:
-        return [*filter(None, [self.reason]), *self._influence_notes()]
+        narrowed = (
+            f"The test's prior is {STANDARD_ERRORS} standard errors wide, as a larger study is run "
+            "to find a smaller effect. For the t-test's own prior, pass "
+            f"prior=bd.{DEFAULT_PRIOR} and units='sd'."
+        )
+        return [
+            *self.cautions(),
+            *self._far_value_notes(),
+            *[narrowed] * self._has_narrowed_default,
+        ]
 
-    def _influence_notes(self) -> list[str]:
-        return [*filter(None, [influential(self.samples, 0)])]
+    def _far_value_notes(self) -> list[str]:
+        return far_value_notes(self, self.residuals)
 
     @property
     def per(self) -> str:
@@ -134,6 +186,13 @@ class TwoGroupModel(Model):
         kept = {
             name: quantities[name] for name in (DIFFERENCE, "relative_mean_diff", "mu_x", "mu_y")
         }
+        if self.is_rate:
+            return {
+                name: each._replace(
+                    label=each.label.replace("mean", "rate").replace("Mean", "Rate"), is_share=True
+                )
+                for name, each in kept.items()
+            }
         if not self.per:
             return kept
         ratio = f"{self.source.outcome} per {self.per}"
@@ -142,7 +201,7 @@ class TwoGroupModel(Model):
             n: q._replace(label=text) for (n, q), text in zip(kept.items(), labels, strict=True)
         }
 
-    def _words(self, likelihood: str, priors: Mapping[str, Prior]) -> Words:
+    def _words(self, likelihood: str, priors: Mapping[str, Prior | str]) -> Words:
         """A prior that both groups share is written once."""
         described = {}
         for name, prior in priors.items():
@@ -159,6 +218,10 @@ class TwoGroupModel(Model):
             tested.describe_alternative(DIFFERENCE),
             tested.describe_null(DIFFERENCE),
             is_any_difference=tested.regions == [EVERYWHERE],
+            is_informed=bool(tested.prior and tested.prior.loc),
+            sizes=self._sizes(),
+            in_sds=self._in_sds(),
+            remarks=(self._default_in_words(),) if self._has_narrowed_default else (),
             subscript=tested.subscript,
         )
         if not self.per:
@@ -167,39 +230,34 @@ class TwoGroupModel(Model):
         return words._replace(
             centre=f"difference in {ratio}",
             is_of_difference=True,
-            remark=f"A group's mean was its ratio of sums, {ratio}, by the delta method.",
-            sources=("ratios",),
+            remarks=(
+                Remark(
+                    f"A group's mean was its ratio of sums, {ratio}, with the jackknife's error"
+                ),
+                *words.remarks,
+            ),
         )
 
+    def _sizes(self) -> str:
+        if not (prior := self.tested.prior) or prior.loc:
+            return ""
+        return f"{100 * prior.scale:.2g} points" if self.is_rate else f"{prior.scale:.3g}"
 
-@dataclass(frozen=True, eq=False)
-class RatioModel(TwoGroupModel):
-    """One whose effect is the log ratio of the means. A difference converts at the pooled mean."""
+    def _in_sds(self) -> str:
+        if not self.unit or not (self.tested.prior or self.tested.interval):
+            return ""
+        tested = self.tested.times(1 / self.unit)
+        clauses = [f"the test's prior is {tested.prior}"] if tested.prior else []
+        clauses += [f"H0 is {span(tested.interval)}"] if tested.interval else []
+        return f"In pooled SDs of {self.unit:.4g}, {' and '.join(clauses)}."
 
-    effect = "log_ratio"
-    priors_on_means = ("log_ratio",)
-
-    @property
-    @abstractmethod
-    def priors(self) -> dict[str, Any]: ...
-
-    @property
-    def _level(self) -> float:
-        return math.sqrt(self.samples[0].mean * self.samples[1].mean) or self.pooled_mean
-
-    def settings(self, part: Part) -> dict[str, Any]:
-        ratio = self.priors["log_ratio"]
-        return {"ratio_df": ratio.df, "ratio_loc": ratio.loc, "ratio_scale": ratio.scale}
-
-    def own_log_prior(self, effects: Array) -> Array:
-        return self.priors["log_ratio"].log_pdf(effects)
-
-    @property
-    def effect_per_difference(self) -> float:
-        return 1 / self.pooled_mean
-
-    def difference_at(self, effects: Array) -> Array:
-        return (self.samples[0].mean + self.samples[1].mean) * np.tanh(effects / 2)
+    def _default_in_words(self) -> Remark:
+        return Remark(
+            f"The scale of the test's prior was {STANDARD_ERRORS} standard errors, "
+            f"{STANDARD_ERRORS} √(1/n₁ + 1/n₂) pooled SDs, which depends on the sizes alone and "
+            "supposes that a larger study is run to find a smaller effect",
+            "scaled",
+        )
 
 
 LOG_RATIO = {"log_ratio": Quantity("Log ratio of means", "", printed=False)}

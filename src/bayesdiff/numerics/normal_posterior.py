@@ -40,16 +40,18 @@ class NormalPosterior:
 
     def delta(self, regions: Sequence[Region] = (EVERYWHERE,)) -> Marginal:
         def log_density(delta: Array, step: float) -> Array:
-            logit_rho, log_weight = (0.0, 0.0) if self.equal_var else _nodes(self._rho_mark, step)
+            logit_rho, log_weight = (
+                (0.0, 0.0) if self.equal_var else nodes(rho_mark(self._sd_marks), step)
+            )
             null, statistic = self._given_share(logit_rho)
             terms = log_likelihood_ratio(statistic, delta[:, None]) + null + log_weight
             return log_sum_exp(terms) + self.prior.log_pdf(delta)
 
-        t, df, n, _ = self._given_share(0.0 if self.equal_var else self._rho_mark[0])[1]
+        t, df, n, _ = self._given_share(0.0 if self.equal_var else rho_mark(self._sd_marks)[0])[1]
         own = t / math.sqrt(n), math.sqrt((1 + t * t / (2 * df)) / n)
-        return _settled(log_density, [own, *self.prior.marks], regions)
+        return settled(log_density, [own, *self.prior.marks], regions)
 
-    def difference(self) -> Marginal:
+    def difference(self, regions: Sequence[Region] = (EVERYWHERE,)) -> Marginal:
         def log_density(values: Array, step: float) -> Array:
             given, log_weight = self._grid(step)
             values, sd = values[:, None], np.sqrt(given.pooled_variance)
@@ -58,7 +60,7 @@ class NormalPosterior:
 
         best = self._best_fit()
         own = float(best.difference), math.sqrt(best.difference_variance)
-        return _settled(log_density, [own, *self.prior.marks])
+        return settled(log_density, [own, *self.prior.marks], regions)
 
     def mean(self, group: int) -> Marginal:
         def log_density(values: Array, step: float) -> Array:
@@ -70,27 +72,27 @@ class NormalPosterior:
             return log_sum_exp(log_weight + _log_normal(miss, variance) + effect)
 
         best = self._best_fit()
-        return _settled(log_density, [(best.means[group], math.sqrt(best.variances[group]))])
+        return settled(log_density, [(best.means[group], math.sqrt(best.variances[group]))])
 
     def sd(self, group: int) -> Marginal:
         def log_density(log_sd: Array, step: float) -> Array:
             own = log_sd[:, None]
-            other, log_weight = (own, 0) if self.equal_var else _nodes(marks[1 - group], step)
+            other, log_weight = (own, 0) if self.equal_var else nodes(marks[1 - group], step)
             given, log_prior = self._given(*((other, own) if group else (own, other)))
             effect = self._log_effect(given, given.difference, given.difference_variance)
             return log_sum_exp(log_weight + log_prior + effect)
 
         marks = self._sd_marks
         limits = marks[group][0] + _LOG_SD_RANGE[0], marks[group][0] + _LOG_SD_RANGE[1]
-        return _settled(log_density, [marks[group]], [limits]).mapped(np.exp, np.exp)
+        return settled(log_density, [marks[group]], [limits]).mapped(np.exp, np.exp)
 
     def rho(self) -> Marginal:
         def log_density(logit_rho: Array) -> Array:
             null, statistic = self._given_share(logit_rho)
             return null + log_weighted_ratio(statistic, self.prior, self.prior.scale, EVERYWHERE)[0]
 
-        centre = self._rho_mark[0]
-        logit = Marginal.of(log_density, [self._rho_mark], [(centre - 30, centre + 30)])
+        centre = rho_mark(self._sd_marks)[0]
+        logit = Marginal.of(log_density, [rho_mark(self._sd_marks)], [(centre - 30, centre + 30)])
         return logit.mapped(special.expit, lambda z: special.expit(z) * special.expit(-z))
 
     def _given_share(self, logit_rho: Numbers) -> tuple[Array, normal_evidence.Statistic]:
@@ -104,17 +106,8 @@ class NormalPosterior:
         return null + normal_evidence.log_logistic(logit_rho), statistic
 
     @property
-    def _sd_marks(self) -> list[tuple[float, float]]:
-        """Where each group's log SD lies."""
-        kept = 1 - len(self.slopes.share_x) / sum(group.n - 1 for group in self.groups)
-        sums = np.array([(group.ss, kept * (group.n - 1)) for group in self.groups])
-        pairs = [sums.sum(axis=0)] * 2 if self.equal_var else sums
-        return [(math.log(ss / df) / 2, 1 / math.sqrt(2 * df)) for ss, df in pairs]
-
-    @property
-    def _rho_mark(self) -> tuple[float, float]:
-        (x, width_x), (y, width_y) = self._sd_marks
-        return 2 * (y - x), 2 * math.hypot(width_x, width_y)
+    def _sd_marks(self) -> Marks:
+        return sd_marks(self.groups, self.slopes, self.equal_var)
 
     def _best_fit(self) -> Given:
         return self._given(*(centre for centre, _ in self._sd_marks))[0]
@@ -131,7 +124,7 @@ class NormalPosterior:
         return given, log_rest + self.half_normal * (np.log(variance) - variance) / 2
 
     def _grid(self, step: float) -> tuple[Given, Array]:
-        (x, weight_x), (y, weight_y) = (_nodes(mark, step, -4) for mark in self._sd_marks)
+        (x, weight_x), (y, weight_y) = (nodes(mark, step, -4) for mark in self._sd_marks)
         if not self.equal_var:
             x, y = (each.ravel() for each in np.meshgrid(x, y, indexing="ij"))
             weight_x = np.add.outer(weight_x, weight_y).ravel()
@@ -144,7 +137,21 @@ class NormalPosterior:
         return self.prior.log_pdf_blurred(estimate / sd, np.sqrt(variance) / sd) - np.log(sd)
 
 
-def _nodes(mark: tuple[float, float], step: float, first: float = -6.5) -> tuple[Array, Array]:
+def sd_marks(groups: Sequence[Moments], slopes: Slopes, equal_var: bool = False) -> Marks:
+    """Where each group's log SD lies."""
+    kept = 1 - len(slopes.share_x) / sum(group.n - 1 for group in groups)
+    sums = np.array([(group.ss, kept * (group.n - 1)) for group in groups])
+    pairs = [sums.sum(axis=0)] * 2 if equal_var else sums
+    return [(math.log(ss / df) / 2, 1 / math.sqrt(2 * df)) for ss, df in pairs]
+
+
+def rho_mark(marks: Marks) -> tuple[float, float]:
+    """Where the log of y's variance over x's lies, from the marks of their log SDs."""
+    (x, width_x), (y, width_y) = marks
+    return 2 * (y - x), 2 * math.hypot(width_x, width_y)
+
+
+def nodes(mark: tuple[float, float], step: float, first: float = -6.5) -> tuple[Array, Array]:
     """The trapezoid rule, with its log weights, stretched to reach heavy tails."""
     (centre, width), t = mark, np.arange(first, 6.6, step) / 2
     return centre + 2 * width * np.sinh(t), np.log(np.cosh(t))
@@ -154,7 +161,7 @@ def _log_normal(miss: Numbers, variance: Numbers) -> Array:
     return -(miss**2 / variance + np.log(variance)) / 2
 
 
-def _settled(
+def settled(
     log_density: Callable[..., Array], marks: Marks, regions: Sequence[Region] = (EVERYWHERE,)
 ) -> Marginal:
     for step, finer in pairwise(_GRID_STEPS):

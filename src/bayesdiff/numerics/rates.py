@@ -15,6 +15,7 @@ Shapes = tuple[Numbers, Numbers]
 ERROR = 3e-4
 """A bound on that of a log Bayes factor."""
 _MANY = 30  # of each outcome; then the integral over y's rate is close to normal
+_WIDEST = 1.5  # on the logit scale. Two shapes of 1/2 make a plateau, whose edges are that sharp
 _NODES, _WEIGHTS = np.polynomial.legendre.leggauss(5)
 _FINE = np.linspace(-1, 1, 33)[:-1]
 _TO_FINE = np.vander(_FINE, 5) @ np.linalg.inv(np.vander(_NODES, 5))
@@ -30,7 +31,7 @@ _RULES = (
 
 
 class Rates(NamedTuple):
-    """Each rate's beta shapes, which must be at least 1. Arrays serve for the properties."""
+    """Each rate's beta shapes, which must be at least 1/2. Arrays serve for the properties."""
 
     x: Shapes
     y: Shapes
@@ -69,7 +70,8 @@ class Rates(NamedTuple):
         gaps = (
             np.maximum([low, low + shift / slope, 1 - high, (1 - shift) / slope - high], 0) / width
         )
-        powers, u = np.array([[a], [c], [b], [d]]), np.log((a + c + 1) / (b + d + 1)) + 0 * width
+        powers = np.array([[a], [c], [b], [d]])
+        u = np.full(width.shape, math.log(max(a + c + 1, 0.5) / max(b + d + 1, 0.5)))
         for _ in range(60):
             up, down = special.expit(u), special.expit(-u)
             inverse = 1 / (gaps + np.array([up, up, down, down]))
@@ -82,6 +84,7 @@ class Rates(NamedTuple):
             if (np.abs(step) < 0.3 * sd).all():
                 break
         nodes, log_weights = _RULES[not self._has_many]
+        sd = np.minimum(sd, _WIDEST)
         u = u + sd * nodes[:, None]
         up, down = special.expit(u), special.expit(-u)
         logs = log_weights[:, None] + np.log(up * down)
@@ -111,6 +114,8 @@ class Rates(NamedTuple):
         steep = [(end, sd * sd / (sd + abs(end - centre))) for end in ends]
         # Where one rate is at 0 or 1, its density ends, blurred only by the other's.
         kinks = [(-y, sd_y), (1 - y, sd_y), (x, sd_x), (x - 1, sd_x)]
+        if min(np.add(self.x, self.y)) <= 1:  # the density has a logarithmic pole at 0
+            kinks.append((0, 1e-5 * min(sd_x, sd_y)))
         edges = np.append(self._edges(centre, sd, kinks, [*marks, *steep]), 0)
         values = _nodes(edges := np.unique(edges.clip(-1 + 1e-13, 1 - 1e-13).round(15)))
         return Panels(edges, values, self._log_line(values, np.ones(1)))
@@ -129,9 +134,9 @@ class Rates(NamedTuple):
     def of_log_odds_ratio(self) -> Marginal:
         """The wider logit's density, averaged over the narrower one."""
         wide, narrow = sorted(self, key=lambda shapes: -sum(map(_trigamma, shapes)))
-        (centre, sd), (nodes, log_weights) = _logit_moments(narrow), _RULES[1]
-        others, sign = centre + sd * nodes, 1 if wide is self.x else -1
-        log_weights = log_weights + _log_logit(narrow, others)
+        (centre, sd), steps = _logit_moments(narrow), np.linspace(-3.75, 3.75, 61)
+        others, sign = centre + sd * np.sinh(steps), 1 if wide is self.x else -1
+        log_weights = np.log(np.cosh(steps)) + _log_logit(narrow, others)
         far, width = _logit_moments(wide)
         return Marginal.of(
             lambda values: special.logsumexp(
@@ -148,11 +153,12 @@ def _moments(shapes: Shapes) -> tuple[Numbers, Numbers]:
 
 
 def of_rate(shapes: Shapes) -> Marginal:
-    (a, b), (mean, sd) = shapes, _moments(shapes)
-    edges = np.unique((mean + sd * np.concatenate([-_FURTHER, _FURTHER])).clip(0, 1))
-    values = np.interp(np.arange(0, len(edges) - 0.99, 1 / 64), np.arange(len(edges)), edges)
-    logs = special.xlogy(a - 1, values) + special.xlog1py(b - 1, -values)
-    return Marginal.on_grid(values, np.exp(logs - logs.max()))
+    """By way of its logit, whose density is smooth even where the rate's has a pole."""
+    centre, sd = _logit_moments(shapes)
+    logits = centre + sd * np.sinh(np.linspace(-3.7, 3.7, 1501))
+    logs = _log_logit(shapes, logits)
+    logit = Marginal.on_grid(logits, np.exp(logs - logs.max()))
+    return logit.mapped(special.expit, lambda z: special.expit(z) * special.expit(-z))
 
 
 def _logit_moments(shapes: Shapes) -> tuple[float, float]:

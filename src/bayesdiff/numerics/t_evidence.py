@@ -65,7 +65,7 @@ def log_weighted_ratio(
             rows = slice(start, start + _CHUNK)
             result[:, rows] = _over_mixing_variance(t[rows], df[rows], n[rows] * scales[rows] ** 2)
     elif isinstance(prior, AnySize) and region == (-math.inf, math.inf):
-        result = _over_sizes(t, df, n, prior)
+        result = _over_sizes(t, df, n * (scales / prior.largest) ** 2, prior)
     else:
         result = _over_effect(Statistic(t, df, n, tilt if tilted else None), prior, scales, region)
     log_value, error = (part.reshape(arrays[0].shape) for part in result)

@@ -37,7 +37,7 @@ def chosen(result: Fitted, quantities: Names) -> list[str]:
 def parts(result: Fitted, quantity: str) -> tuple[str, str | None]:
     """What a quantity is, and the label of its group if it belongs to one."""
     model = model_of(result)
-    label, unit, group, *_ = model.quantities[quantity]
+    label, unit, group, *_ = model.quantity(quantity)
     return f"{label} ({unit})" if unit else label, None if group is None else model.samples[
         group
     ].label
@@ -54,4 +54,4 @@ def rounded(centre: float, low: float, high: float) -> list[str]:
 
 
 def is_share(result: Fitted, quantity: str) -> bool:
-    return model_of(result).quantities[quantity].is_share
+    return model_of(result).quantity(quantity).is_share

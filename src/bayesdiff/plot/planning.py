@@ -32,7 +32,10 @@ def design(planned: Design) -> Figure:
     canvas.count_ticks(axes[0].xaxis)
     unit = _UNITS.get(plan.test, "Values in each group" if plan.ratio == 1 else "Values of y")
     xlabel = f"{unit}; the thresholds are BF10 {plan.threshold:g} and BF01 {plan.threshold_h0:g}"
-    truths = (f"With {plan.effect_in_words}", "With no effect")
+    truths = (
+        f"With {plan.effect_in_words}",
+        f"With {plan.under_h0.effect_in_words}" if plan.under_h0.effect else "With no effect",
+    )
     for ax, truth, chances in zip(axes, truths, planned.curves, strict=False):
         for name, curve in chances._asdict().items():
             colour, line = _STYLES[name]

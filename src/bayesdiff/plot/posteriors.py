@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 
 from bayesdiff.analyses.averaging import Averaged
 from bayesdiff.core.arrays import Array, Numbers
-from bayesdiff.core.classical import Classical
+from bayesdiff.core.classical import FISHER, Classical
 from bayesdiff.core.errors import InputError, require_interval, require_number
 from bayesdiff.core.evidence import format_from_log
 from bayesdiff.core.intervals import Interval
@@ -97,6 +97,8 @@ def posterior(
         inside = percent(result.probability(quantity, rope=rope))
         name = f"In the ROPE, {rope[0]:g} to {rope[1]:g}: {inside}"
         ax.axvspan(*np.clip(rope, *view), fc=(GREEN, 0.18), lw=0, label=name, zorder=0)
+    if pull := wording.pull_on(labels.model_of(result), result):
+        canvas.note(ax, f"This rests on the prior: {pull}")
     ax.set(xlim=view, ylim=(-0.26 if classical else -0.15, 1.06), yticks=[])
     ax.spines["left"].set_visible(False)
     kind = "Model-averaged posterior" if isinstance(result, Averaged) else "Posterior"
@@ -123,7 +125,7 @@ def prior_posterior(result: Result, *, ax: Axes | None = None) -> Figure:
     quantity, interval, ax = model.effect, model.null_interval, canvas.panel(ax)
     draws = result.given_h1.draws(quantity)
     null = [e for e in interval or [0.0] if math.isfinite(e)]
-    if test := result.fit.effect_test:
+    if (test := result.fit.effect_test) and not result.given_h1.exact(quantity):
         effects, *densities = test.densities()
         prior, posterior = (_stepped(effects, each, interval) for each in densities)
         view = shapes.hull(np.quantile(draws, [0.001, 0.999]), null, pad=0.3)
@@ -154,9 +156,10 @@ def prior_posterior(result: Result, *, ax: Axes | None = None) -> Figure:
     title = "Prior and posterior"
     if factor:
         bf10, bf01 = (format_from_log(sign * factor.log_bf10) for sign in (1, -1))
-        title = (
-            f"{names[0]} = {bf10}, {names[1]} = {bf01}\n{factor.label[0].upper()}{factor.label[1:]}"
-        )
+        verdict = factor.label[0].upper() + factor.label[1:]
+        if (within := result.prob_within_margin) is not None:
+            verdict = f"Within the margin with probability {percent(within)}"
+        title = f"{names[0]} = {bf10}, {names[1]} = {bf01}\n{verdict}"
     elif result.fit.null:
         title += "; the Bayes factor is withheld"
     name = f"{labels.described(result, quantity)}: {result.contrast}"
@@ -219,7 +222,8 @@ def _summary(posterior: Posterior, quantity: str, ci: Interval, is_share: bool) 
 
 def _classical(test: Classical, is_share: bool) -> str:
     estimate, low, high = _figures((test.difference, *test.ci), is_share)
-    return f"Classical ({test.test} t): {estimate}, 95% CI {low} to {high}"
+    name = "Newcombe" if test.test == FISHER else f"{test.test} t"
+    return f"Classical ({name}): {estimate}, 95% CI {low} to {high}"
 
 
 def _figures(values: tuple[float, float, float], is_share: bool) -> list[str]:

@@ -74,7 +74,8 @@ def _simulate(result: Result, kind: str, common: float | None) -> list[Array]:
     if kind == "prior" and model.improper:
         raise InputError(
             f"The prior on {' and '.join(model.improper)} is improper, so it predicts no data; "
-            "use two_groups, or for one sample or pairs sigma_prior='half_normal'."
+            "use two_groups with a named family=, such as 'normal', or for "
+            "one sample or pairs sigma_prior='half_normal'."
         )
     draws = prior_of(model, count, result.seed) if kind == "prior" else result.fit.posterior
     rows = []

@@ -41,13 +41,13 @@ def of_batch(frame: pd.DataFrame) -> Page:
         f"In {likely:,} of {count:,} comparisons H1 has a probability above {_LIKELY}, after "
         "allowing for how many were made."
     )
-    troubled = frame[frame["problems"].fillna("") != ""]
-    problems = [
-        f"{_name(row, keys)}: {row['problems']}"
-        for row in troubled.head(_MOST_PROBLEMS).to_dict("records")
-    ]
-    if len(troubled) > _MOST_PROBLEMS:
-        problems.append(f"{len(troubled) - _MOST_PROBLEMS:,} more comparisons have problems.")
+    problems, notes = (_remarks(frame, keys, column) for column in ("problems", "notes"))
+    if "prob_within_margin" in frame:
+        within = int((frame["prob_within_margin"] > _LIKELY).sum())
+        conclusion = (
+            f"In {within:,} of {count:,} comparisons the effect is within the margin, with a "
+            f"probability above {_LIKELY}."
+        )
     lead = [
         "Comparison",
         "control",
@@ -85,7 +85,16 @@ def of_batch(frame: pd.DataFrame) -> Page:
         "Methods": [_methods(frame)],
         "To repeat it": [methods.to_repeat(frame.attrs.get("seed"))],
     }
-    return Page("Batch of comparisons", conclusion, problems, sections)
+    return Page("Batch of comparisons", conclusion, problems, sections, notes)
+
+
+def _remarks(frame: pd.DataFrame, keys: list[str], column: str) -> list[str]:
+    rows = frame[frame[column].fillna("") != ""] if column in frame else frame.head(0)
+    shown = rows.head(_MOST_PROBLEMS).to_dict("records")
+    remarks = [f"{_name(row, keys)}: {row[column]}" for row in shown]
+    if len(rows) > _MOST_PROBLEMS:
+        remarks.append(f"{len(rows) - _MOST_PROBLEMS:,} more comparisons have {column}.")
+    return remarks
 
 
 def _name(row: Any, keys: list[str]) -> str:
@@ -139,9 +148,13 @@ def _methods(frame: pd.DataFrame) -> str:
     families = ", ".join(sorted(frame["family"].dropna().unique())) or "none"
     share = frame.attrs.get("share_of_effects", math.nan)
     learnt = f" (estimated at {share:.2f})" if math.isfinite(share) else ""
+    omitted = frame["omitted"].max() if "omitted" in frame else 0
+    omissions = ""
+    if pd.notna(omitted) and omitted:
+        omissions = f" A comparison left out up to {omitted:,} rows that had a missing value."
     return (
         f"We made {len(frame):,} Bayesian comparisons of an arm with the control (likelihood "
-        f"families: {families}), using {methods.software()} and Stan. To allow for their number, "
+        f"families: {families}), using {methods.software()}.{omissions} To allow for their number, "
         f"the prior probability of an effect was learnt from the whole batch{learnt}, as "
         "in adaptive shrinkage (Stephens 2017, False discovery rates: a new deal). "
         "Estimates are posterior means with credible intervals."

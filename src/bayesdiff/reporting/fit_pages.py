@@ -38,6 +38,7 @@ def of_result(result: Result, decision: Decision | None, looks: Sequential | Non
         sections["Decision"] = [
             f"Taking {decision.better} values to be better.",
             Table(decision.rows()),
+            *decision.notes,
         ]
     sections["Model and priors"] = [wording.setting(fit.model)[0], Facts(result.priors)]
     with suppress(InputError):  # only summary statistics, or an improper prior
@@ -50,7 +51,7 @@ def of_result(result: Result, decision: Decision | None, looks: Sequential | Non
     sections["Diagnostics"] += _diagnostics(result, table) if fit.sampler == "nuts" else []
     sections |= methods.of_result(result)
     sections["To repeat it"] = [methods.to_repeat(result.seed, result.engine, result)]
-    return summary.page(result, table, sections)
+    return summary.page(result, sections)
 
 
 def of_average(average: Averaged) -> Page:
@@ -66,6 +67,7 @@ def of_average(average: Averaged) -> Page:
             f"{average.setting()} An inclusion Bayes factor compares the models that have a "
             "component with those that lack it. Its error is that of its log.",
             Table(average.inclusion_rows()),
+            average.reading(),
             Table(
                 [[*components, "log marginal likelihood", "probability"], *models], len(components)
             ),
@@ -153,7 +155,8 @@ def _diagnostics(result: Fitted, table: summaries.Table) -> list[Block]:
         for name, row in table.items()
     ]
     slowest = min(table, key=lambda name: table[name]["ess_bulk"])
-    traced = list(dict.fromkeys([labels.model_of(result).effect, DIFFERENCE, slowest]))
+    wanted = dict.fromkeys([labels.model_of(result).effect, DIFFERENCE, slowest])
+    traced = [name for name in wanted if name in table]
     return [
         f"R-hat should be at most {SOUND.r_hat}, and each effective sample size (ESS) at least "
         f"{SOUND.ess}.",

@@ -78,9 +78,10 @@ def _sections(
         f"We analysed {model.subject}, n = {model.size_in_words}{' pairs' * bool(model.pairs)}, "
         f"with {how}, using {software()}.",
         *(f"We {note[0].lower()}{note[1:]}" for note in sources.notes(model)),
-        words.remark,
+        *(f"{remark.text}{cite(remark.source)}." for remark in words.remarks),
         f"The priors were {_listed([f'{name} ~ {prior}' for name, prior in priors.items()])}.",
         f"Here {'; '.join(symbols.defined(words, priors))}.",
+        words.in_sds,
         words.h1 and f"We compared H1, {words.h1}, with H0, {words.h0}.",
         words.h1 and not words.is_any_difference and "The effect's prior was cut to each of them.",
         by,
@@ -110,7 +111,7 @@ def of_result(result: Result) -> dict[str, list[Block]]:
         if "bridge" in fit.routes and fit.null and fit.null.evidence().method == "importance":
             by += " In the bridge's ratio, H0's marginal likelihood was by importance sampling."
     words = fit.model.words
-    how = f"a Bayesian {words.name}{cite(*words.sources)} with a {words.likelihood}"
+    how = f"a Bayesian {words.name}{cite(*words.sources)} with {words.assumes}"
     return _sections(result, (result,), how, by, cite)
 
 

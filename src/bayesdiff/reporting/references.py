@@ -36,10 +36,15 @@ _WORKS = {
         "Deng, A., Xu, Y., Kohavi, R., & Walker, T. (2013). Improving the sensitivity of online "
         "controlled experiments by utilizing pre-experiment data. Proceedings of WSDM, 123–132.",
     ),
-    "ratios": (
-        "Deng et al., 2018",
-        "Deng, A., Knoblich, U., & Lu, J. (2018). Applying the delta method in metric analytics. "
-        "Proceedings of KDD, 233–242.",
+    "gaps": (
+        "White & Thompson, 2005",
+        "White, I. R., & Thompson, S. G. (2005). Adjusting for partially missing baseline "
+        "measurements in randomized trials. Statistics in Medicine, 24, 993–1007.",
+    ),
+    "scaled": (
+        "after van Zwet & Gelman, 2022",
+        "van Zwet, E., & Gelman, A. (2022). A proposal for informative default priors scaled by "
+        "the standard error of estimates. The American Statistician, 76, 1–9.",
     ),
     "stan": (
         "Carpenter et al., 2017",

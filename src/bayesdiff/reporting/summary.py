@@ -5,7 +5,7 @@ from typing import Any
 from bayesdiff.analyses.averaging import Averaged
 from bayesdiff.analyses.design.outcome import Design
 from bayesdiff.reporting.document import Block, Page, Table
-from bayesdiff.results import summaries, wording
+from bayesdiff.results import wording
 from bayesdiff.results.decisions import Decision
 from bayesdiff.results.result import Result
 
@@ -19,9 +19,8 @@ def evidence(result: Result) -> list[Block]:
     return [*blocks, *wording.verdict(result.fit)[::-1]]
 
 
-def page(result: Result, table: summaries.Table, sections: dict[str, list[Block]]) -> Page:
-    conclusion = wording.headline(result.fit, table, result.ci)
-    return Page(result.contrast, conclusion, result.problems, sections, result.notes)
+def page(result: Result, sections: dict[str, list[Block]]) -> Page:
+    return Page(result.contrast, result.headline(), result.problems, sections, result.notes)
 
 
 def in_brief(result: Any) -> Page:
@@ -35,7 +34,7 @@ def in_brief(result: Any) -> Page:
         return Page("", result.headline(), (), {"": [result.setting(), Table(result.rows())]})
     is_decision = isinstance(result, Decision)
     rows = result.rows() if is_decision else wording.estimate_rows(result.table(), result.ci)
-    return Page("", "", (), {"": [Table(rows)]})
+    return Page("", "", (), {"": [Table(rows)]}, result.notes if is_decision else ())
 
 
 def _of_result(result: Result) -> Page:
@@ -47,4 +46,4 @@ def _of_result(result: Result) -> Page:
         wording.classical_sentence(result.classical),
         wording.checks_sentence(fit),
     ]
-    return page(result, table, {"": blocks})
+    return page(result, {"": blocks})

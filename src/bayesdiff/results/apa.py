@@ -7,8 +7,8 @@ from bayesdiff.core.evidence import BayesFactor, format_from_log
 from bayesdiff.core.intervals import Interval
 from bayesdiff.core.samples import Sample
 from bayesdiff.models.base import DIFFERENCE, Model, Words
-from bayesdiff.results import wording
-from bayesdiff.results.summaries import Table
+from bayesdiff.results import sources, wording
+from bayesdiff.results.summaries import Posterior, Table
 
 REPORTED = ("delta", DIFFERENCE, "prob_superiority")
 
@@ -30,7 +30,7 @@ def _compared(model: Model) -> str:
     return columns + " against ".join([*groups, f"{model.reference:g}"][:2])
 
 
-def _evidence(words: Words, factor: BayesFactor) -> str:
+def _evidence(model: Model, words: Words, factor: BayesFactor) -> str:
     prior = words.priors.get("delta") or words.priors.get(f"{DIFFERENCE} in the test")
     on = "δ" if "delta" in words.priors else "the difference"
     under = (
@@ -38,8 +38,14 @@ def _evidence(words: Words, factor: BayesFactor) -> str:
         if prior
         else "; ".join(f"{k} ~ {v}" for k, v in words.priors.items())
     )
+    if margin := model.margin:
+        change = wording.change_in_odds(words, margin, factor).replace(" multiply ", " multiplied ")
+        return f"{change} ({under})"
     name = wording.factor_name(words, for_h1=factor.log_bf10 >= 0)
     claim = wording.claim(words, factor).replace("delta", "δ").replace(DIFFERENCE, "difference")
+    sizes = wording.expected_sizes(words)
+    if factor.log_bf10 < 0 and sizes and words.is_any_difference and not model.leads_with_evidence:
+        claim += f" of about {sizes}"
     value = format_from_log(abs(factor.log_bf10))
     return f"{factor.grade} evidence {claim}, {name} = {value} ({under})"
 
@@ -64,12 +70,22 @@ def sentence(
     model: Model,
     words: Words,
     factor: BayesFactor | None,
-    table: Table,
-    ci: Interval,
+    posterior: Posterior,
     problems: Sequence[str],
 ) -> str:
     opening = f"A Bayesian {words.name} ({words.likelihood}) of {_compared(model)} gave"
-    evidence = f"{_evidence(words, factor)}, with " if factor else ""
-    remarks = ["; the Bayes factor was withheld"] * bool(words.h1 and not factor)
-    remarks += ["; the analysis did not pass all of its checks"] * bool(problems)
-    return legible(f"{opening} {evidence}{_estimates(words, table, ci)}{''.join(remarks)}.")
+    estimates = _estimates(words, posterior.table(REPORTED), posterior.ci)
+    evidence = factor and _evidence(model, words, factor)
+    remarks, lead = [], f"{evidence}, with " if evidence else ""
+    if pull := wording.pull_on(model, posterior):
+        remarks.append(f"the estimates rest on the prior, and {pull}")
+    if margin := model.margin:
+        chance = wording.percent(wording.chance_within(margin, posterior))
+        effect = "the difference" if margin.quantity == DIFFERENCE else "δ"
+        within = wording.margin_in_words(model, margin)
+        lead = f"a probability of {chance} that {effect} is {within}, with "
+        remarks += [evidence] if evidence else []
+    remarks += sources.clauses(model)
+    remarks += ["the Bayes factor was withheld"] * bool(words.h1 and not factor)
+    remarks += ["the analysis did not pass all of its checks"] * bool(problems)
+    return legible("; ".join([f"{opening} {lead}{estimates}", *remarks]) + ".")

@@ -32,6 +32,8 @@ class Decision(Displayed):
         prob_new_x_exceeds_y: That a new x is above a new y; for pairs, within a new pair.
         prob_new_tie: That the two are equal, as two zeros under a hurdle are.
         errors: The Monte Carlo standard error of each of these.
+        is_from_data: Whether the last two are shares of the observed values, as they are where the
+            family assumes no shape.
     """
 
     contrast: str
@@ -47,17 +49,22 @@ class Decision(Displayed):
     prob_new_tie: float
     prob_by_at_least: float | None = None
     prob_in_rope: float | None = None
+    centre: str = "mean"
+    is_from_data: bool = False
+    notes: tuple[str, ...] = ()
 
     def rows(self) -> wording.Rows:
         (x, y), (low, high) = self.labels, self.rope or (0, 0)
         names = {
-            "prob_x_beats_y": f"Probability that the mean of {x} is {self.better}",
+            "prob_x_beats_y": f"Probability that the {self.centre} of {x} is {self.better}",
             "prob_by_at_least": f"Probability that it is so by over {self.at_least or 0:g}",
             "prob_in_rope": f"Probability that it is in the ROPE, {low:g} to {high:g}",
             "expected_loss_x": f"Expected loss of choosing {x}",
             "expected_loss_y": f"Expected loss of choosing {y}",
             "prob_new_x_exceeds_y": f"Probability that a new value of {x} exceeds {y}",
         } | ({"prob_new_tie": "Probability that they are equal"} if self.prob_new_tie else {})
+        if self.is_from_data:
+            names["prob_new_x_exceeds_y"] = f"How often an observed {x} exceeds an observed {y}"
         return [["", "value", "MCSE"]] + [
             [text, self._figure(name), f"{self.errors[name]:.1g}"]
             for name, text in names.items()
@@ -67,12 +74,13 @@ class Decision(Displayed):
     def _figure(self, name: str) -> str:
         """Draws cannot show that anything is certain."""
         value = getattr(self, name)
-        if name.startswith("prob") and not 0.0001 <= value <= 0.9999:
+        is_share = self.is_from_data and name.startswith("prob_new")
+        if name.startswith("prob") and not is_share and not 0.0001 <= value <= 0.9999:
             return "> 0.9999" if value > 0.5 else "< 0.0001"
         return f"{value:.4g}"
 
     def __repr__(self) -> str:
-        return wording.page(wording.aligned(self.rows()))
+        return wording.page(wording.aligned(self.rows()), wording.remarks(self.notes, ()))
 
 
 def decide(
@@ -113,7 +121,9 @@ def decide(
     found["prob_new_x_exceeds_y"], found["prob_new_tie"] = map(_mean, _new_values(posterior, seed))
     means, errors = ({name: pair[i] for name, pair in found.items()} for i in (0, 1))
     x, y, *_ = [*(group.label for group in model.pairs or model.samples), f"{model.reference:g}"]
-    return Decision(model.contrast, (x, y), at_least, rope, better, errors, **means)
+    words = {"centre": "ratio" if model.source.per else model.words.centre}
+    how: dict[str, Any] = means | words | {"is_from_data": model.comparable is not None}
+    return Decision(model.contrast, (x, y), at_least, rope, better, errors, **how)
 
 
 def _mean(values: Array, masses: Array | None = None) -> tuple[float, float]:
@@ -127,7 +137,7 @@ def _mean(values: Array, masses: Array | None = None) -> tuple[float, float]:
 def _new_values(posterior: Replicator, seed: int) -> tuple[Array, Array]:
     """By draw, the chances that a new x exceeds a new y, and that they are equal."""
     model = posterior.model
-    # A normal model of other shapes is right about means only, so the data speak for themselves.
+    # A family that assumes no shape is right about means only, so the data speak for themselves.
     if groups := model.comparable:
         x, *other = groups
         values, counts = other[0].distinct if other else ([model.reference], [1])

@@ -2,7 +2,7 @@
 
 import math
 import os
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -71,6 +71,8 @@ class Result(Posterior):
     def given_h1(self) -> Posterior:
         """The posterior under the H1 that was tested. For `two_groups` it has only the effect."""
         fit, model = self.fit, self.fit.model
+        if marginals_known := model.marginals_under_h1():
+            return Drawn.of(marginals_known, fit.sampling, self.seed, self.ci)
         if test := fit.effect_test:
             effects = test.draws(fit.posterior.quantities[model.effect].shape, self.seed)
             return Drawn(
@@ -88,6 +90,12 @@ class Result(Posterior):
             draws, checks = exactly.draws(model, regions, fit.sampling, self.seed), fit.convergence
         marginals = {name: exactly.marginal(model, name, regions, draws, checks) for name in draws}
         return Drawn(draws, self.ci, checks, marginals)
+
+    @property
+    def prob_within_margin(self) -> float | None:
+        """With an interval null, that the effect is within it; or for non-inferiority, outside."""
+        margin = self.fit.model.margin
+        return margin and wording.chance_within(margin, self)
 
     @property
     def cross_checks(self) -> dict[str, BayesFactor]:
@@ -124,7 +132,7 @@ class Result(Posterior):
 
     @property
     def notes(self) -> tuple[str, ...]:
-        """What to know when reading the numbers, such as why the family was chosen."""
+        """What to know when reading the numbers, such as the values that decide them."""
         heavy = filter(self._lacks_moments, self.quantities)
         return (
             *self.fit.model.notes(),
@@ -218,15 +226,20 @@ class Result(Posterior):
             units: Of those two: "data", "sd", or "relative" for a share of the size of y's mean.
             better: "higher" or "lower" values.
         """
-        return decide(
+        decision = decide(
             self.fit.posterior, self.exact(self.estimand), self.seed, rope, at_least, units, better
         )
+        pull = wording.pull_on(self.fit.model, self)
+        return replace(decision, notes=(wording.pull_note(pull),)) if pull else decision
 
     def apa(self) -> str:
         """One sentence for a results section: the groups, the evidence and the effect."""
-        model, table = self.fit.model, self.table(apa.REPORTED)
-        factor = self.fit.bayes_factor
-        return apa.sentence(model, model.words, factor, table, self.ci, self.problems)
+        model = self.fit.model
+        return apa.sentence(model, model.words, self.fit.bayes_factor, self, self.problems)
+
+    def headline(self) -> str:
+        """The conclusion that a printed result opens with."""
+        return wording.headline(self.fit.model, self.fit.bayes_factor, self)
 
     def to_arviz(self, *, pointwise: bool | None = None, thin: int = 1) -> Any:
         """The fit as the installed ArviZ takes it. Its variable `obs` holds x and then y.
@@ -262,6 +275,8 @@ class Result(Posterior):
         content = {name: getattr(self, name) for name in plain} | {
             "hypotheses": {"model": words.title}
             | ({"H1": words.h1, "H0": words.h0} if fit.null else {}),
+            "conclusion": self.headline(),
+            "prob_within_margin": self.prob_within_margin,
             "n": fit.model.sizes,
             "bayes_factor": factor and factor.to_dict(),
             "cross_checks": {name: route.to_dict() for name, route in fit.routes.items()},
@@ -279,7 +294,7 @@ class Result(Posterior):
     def __repr__(self) -> str:
         fit, table = self.fit, self.table(self.fit.model.printed)
         return wording.page(
-            [wording.headline(fit, table, self.ci)],
+            [self.headline()],
             wording.setting(fit.model),
             wording.aligned(wording.evidence_rows(fit)) + wording.verdict(fit),
             wording.aligned(wording.estimate_rows(table, self.ci, fit.model)),

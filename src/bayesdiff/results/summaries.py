@@ -17,6 +17,7 @@ from bayesdiff.core.errors import (
     require_number,
 )
 from bayesdiff.core.intervals import Interval
+from bayesdiff.engines.base import Sampling
 from bayesdiff.fit.checks import Convergence
 from bayesdiff.models.base import DIFFERENCE
 from bayesdiff.numerics import mcmc
@@ -148,6 +149,15 @@ class Drawn(Posterior):
     ci: Interval
     checks: Convergence | None = None
     marginals: Mapping[str, Marginal | None] = field(default_factory=dict)
+
+    @classmethod
+    def of(
+        cls, marginals: Mapping[str, Marginal], sampling: Sampling, seed: int, ci: Interval
+    ) -> "Drawn":
+        """With independent draws, of quantities that all rise together."""
+        shares = np.random.default_rng(seed).random((sampling.chains, sampling.draws))
+        draws = {name: marginal.quantile(shares) for name, marginal in marginals.items()}
+        return cls(draws, ci, Convergence.of_independent([*draws], shares.size), marginals)
 
     def exact(self, quantity: str) -> Marginal | None:
         return self.marginals.get(quantity)

@@ -4,14 +4,14 @@ import math
 import textwrap
 from collections.abc import Iterable, Mapping, Sequence
 
-from bayesdiff.core.classical import Classical
+from bayesdiff.core.classical import FISHER, Classical
 from bayesdiff.core.console import legible
 from bayesdiff.core.evidence import ROUTE_NAMES, BayesFactor, format_from_log
 from bayesdiff.core.intervals import Interval
 from bayesdiff.fit.model_fit import Fit
-from bayesdiff.models.base import DIFFERENCE, Model, Words
+from bayesdiff.models.base import DIFFERENCE, Margin, Model, Words, span
 from bayesdiff.numerics.marginal import ACCURACY
-from bayesdiff.results.summaries import Table
+from bayesdiff.results.summaries import Posterior, Table
 
 _WIDTH = 100
 Rows = list[list[str]]
@@ -106,39 +106,88 @@ def claim(words: Words, factor: BayesFactor) -> str:
     return f"for {h1} over {words.h0}" if for_h1 else f"for {words.h0} over {h1}"
 
 
-def test_headline(
-    model: Model, words: Words, factor: BayesFactor | None, table: Table, ci: Interval
-) -> str:
-    estimate, end = estimate_sentence(model, words, table, ci), "."
-    if words.is_informed:
-        alone = model.classical
-        value, error = (
-            number(v, alone.standard_error) for v in (alone.difference, alone.standard_error)
-        )
-        end = f". That rests on the prior: the data alone give {value} (standard error {error})."
-    end += _observed_sentence(model, table, ci)
-    if factor is None:
-        return f"The Bayes factor is withheld. {estimate}{end}"
-    evidence = (
-        f"The data are {factor.grade} evidence {claim(words, factor)} ({_odds(words, factor)})"
+def pull(model: Model, estimate: float) -> str | None:
+    """What to say beside an estimate that the caller's prior has moved."""
+    if not model.is_pulled(estimate):
+        return None
+    factor, unit = (100, " points") if model.is_rate else (1, "")
+    value, error = (number(factor * v, factor * model.data_alone.error) for v in model.data_alone)
+    return f"the data alone give {value}{unit} (standard error {error})"
+
+
+def pull_on(model: Model, posterior: Posterior) -> str | None:
+    return pull(model, posterior.interval(model.estimand)[0])
+
+
+def pull_note(clause: str) -> str:
+    return f"The estimates rest on your prior: {clause}."
+
+
+def chance_within(margin: Margin, posterior: Posterior) -> float:
+    return posterior.probability(margin.quantity, rope=margin.tested.margin)
+
+
+def margin_in_words(model: Model, margin: Margin) -> str:
+    assert margin.tested.margin
+    kind = "non-inferiority margin" if margin.tested.is_non_inferiority else "margin"
+    ends = span(margin.tested.margin)
+    if model.is_rate:
+        ends = f"{span(margin.tested.margin, 100)} points"
+    return f"within the {kind}, {ends}" + (f" ({margin.otherwise})" if margin.otherwise else "")
+
+
+def _margin_sentence(model: Model, posterior: Posterior) -> str:
+    if not (margin := model.margin):
+        return ""
+    effect = "difference" if margin.quantity == DIFFERENCE else "standardised effect"
+    return (
+        f"With probability {percent(chance_within(margin, posterior))}, the {effect} for "
+        f"{model.subject} is {margin_in_words(model, margin)}. "
     )
-    if _is_at_odds(factor, table[model.estimand], ci):
-        return f"{evidence}, but {estimate[0].lower()}{estimate[1:]}, which excludes 0{end}"
-    return f"{evidence}. {estimate}{end}"
 
 
-def headline(fit: Fit, table: Table, ci: Interval) -> str:
-    """The conclusion. A test leads with its Bayes factor, and an estimate with its difference."""
-    model, words, factor = fit.model, fit.model.words, fit.bayes_factor
-    if model.leads_with_evidence:
-        return test_headline(model, words, factor, table, ci)
-    above = (fit.posterior.quantities[DIFFERENCE] > 0).mean()
-    side, share = ("above", above) if above >= 0.5 else ("below", 1 - above)
-    sentence = estimate_sentence(model, words, table, ci)
-    sentence += f", and is {side} 0 with probability {percent(share)}"
-    if factor and _is_at_odds(factor, table[DIFFERENCE], ci):
-        sentence += f", although the Bayes factor favours {words.h0} ({_odds(words, factor)})"
-    return f"{sentence}.{_observed_sentence(model, table, ci)}"
+def change_in_odds(words: Words, margin: Margin, factor: BayesFactor) -> str:
+    """An interval null has odds of its own under the prior, which are seldom even."""
+    sign = 1 if factor.log_bf10 >= 0 else -1
+    sides = "H1 against H0" if sign > 0 else "H0 against H1"
+    text = f"the data multiply the prior's odds of {sides} by {_odds(words, factor)}"
+    if not margin.tested.prior:
+        return text
+    before = sign * float(margin.tested.log_prior_odds())
+    after = before + abs(factor.log_bf10)
+    return f"{text}, from {format_from_log(before, 3)} to {format_from_log(after, 3)}"
+
+
+def _qualified(model: Model, posterior: Posterior, table: Table) -> str:
+    clause = pull_on(model, posterior)
+    pulled = f" That rests on the prior: {clause}." if clause else ""
+    return pulled + _observed_sentence(model, table, posterior.ci)
+
+
+def headline(model: Model, factor: BayesFactor | None, posterior: Posterior) -> str:
+    """The conclusion. A margin leads; else a test's Bayes factor, or an estimate's difference."""
+    words, ci, table = model.words, posterior.ci, posterior.table([model.estimand])
+    opening, estimate = (
+        _margin_sentence(model, posterior),
+        estimate_sentence(model, words, table, ci),
+    )
+    is_at_odds = not opening and _is_at_odds(factor, table[model.estimand], ci)
+    end = f".{_qualified(model, posterior, table)}"
+    if not model.leads_with_evidence:
+        above = posterior.probability(DIFFERENCE, above=0)
+        side, share = ("above", above) if above >= 0.5 else ("below", 1 - above)
+        estimate += f", and is {side} 0 with probability {percent(share)}"
+        if factor and is_at_odds:
+            estimate += f", although the Bayes factor favours {words.h0} ({_odds(words, factor)})"
+    elif factor is None:
+        opening += "The Bayes factor is withheld. "
+    elif not opening:
+        evidence = f"The data are {factor.grade} evidence {claim(words, factor)}"
+        opening = f"{evidence} ({_odds(words, factor)})"
+        if is_at_odds:
+            return f"{opening}, but {estimate[0].lower()}{estimate[1:]}, which excludes 0{end}"
+        opening += ". "
+    return opening + estimate + end
 
 
 def setting(model: Model) -> list[str]:
@@ -148,7 +197,7 @@ def setting(model: Model) -> list[str]:
     if words.h1:
         lines[0] += f" H1: {words.h1}. H0: {words.h0}."
     priors = "; ".join(f"{name} ~ {prior}" for name, prior in words.priors.items())
-    return [*lines, f"Priors: {priors}."]
+    return [*lines, f"Priors: {priors}. {words.in_sds}".rstrip()]
 
 
 def factor_cells(factor: BayesFactor) -> list[str]:
@@ -165,14 +214,27 @@ def withheld_sentence(fit: Fit) -> str:
     return f"The Bayes factor is withheld, as {fit.withheld['bridge']}."
 
 
+def reading(model: Model, factor: BayesFactor) -> str:
+    if margin := model.margin:
+        return f"So {change_in_odds(model.words, margin, factor)}."
+    chance = factor.probability()
+    stated = f"= {chance:.4g}" if chance < 0.9999 else "> 0.9999"
+    text = f"That is {factor.label}: P(H1 | data) {stated} from even prior odds."
+    if factor.log_bf10 >= 0 or not (sizes := expected_sizes(model.words)):
+        return text
+    return f"{text} It speaks against effects of about {sizes}, and not against much smaller ones."
+
+
+def expected_sizes(words: Words) -> str:
+    return "" if words.is_informed else words.sizes
+
+
 def verdict(fit: Fit) -> list[str]:
     lines = []
     if reason := fit.withheld.get("savage_dickey"):
         lines.append(f"Savage-Dickey is withheld, as {reason}.")
     if factor := fit.bayes_factor:
-        chance = factor.probability()
-        stated = f"= {chance:.4g}" if chance < 0.9999 else "> 0.9999"
-        lines.append(f"That is {factor.label}: P(H1 | data) {stated} from even prior odds.")
+        lines.append(reading(fit.model, factor))
     elif fit.null:
         lines.append(withheld_sentence(fit))
     elif fit.marginal:
@@ -196,9 +258,12 @@ def estimate_rows(table: Table, ci: Interval, model: Model | None = None) -> Row
 
 def classical_sentence(test: Classical) -> str:
     if not test.standard_error:
-        return "There is no t-test to compare with, as both groups are constant."
+        return "There is no classical test to compare with, as both groups are constant."
     low, high = (number(end, test.standard_error) for end in test.ci)
     p = f"= {test.p:.2g}" if test.p > 1e-300 else "< 1e-300"
+    if test.test == FISHER:
+        low, high = (number(100 * end, 100 * test.standard_error) for end in test.ci)
+        return f"For comparison, {test.test} p {p}, Newcombe's 95% CI {low} to {high} points."
     if math.isinf(test.df):
         return f"For comparison, {test.test} z = {test.t:.2f}, p {p}."
     df = f"{test.df:.1f}".removesuffix(".0")

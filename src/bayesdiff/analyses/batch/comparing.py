@@ -25,8 +25,9 @@ from bayesdiff.models.base import DIFFERENCE, Model
 from bayesdiff.models.choice import two_group_model, with_hypotheses
 from bayesdiff.numerics import best_arm, shrinkage
 from bayesdiff.numerics.marginal import Marginal
+from bayesdiff.results import sources
 from bayesdiff.results.summaries import Posterior, interval_of
-from bayesdiff.results.wording import withheld_sentence
+from bayesdiff.results.wording import pull, pull_note, withheld_sentence
 
 TESTS: dict[str, Callable[..., Any]] = {
     "two_groups": two_groups,
@@ -85,8 +86,8 @@ class Comparer:
                 "problems": " ".join(average.problems),
             }
         with suppress(EvidenceError):
-            if self.options["sampler"] != "nuts" and (exact := model.exact()):
-                row = self._described(model, model.marginal, exact[1])
+            if self.options["sampler"] != "nuts" and (exact := model.exact_factor()):
+                row = self._described(model, model.marginal, exact)
                 return row | {"sampler": "exact", "problems": " ".join(model.problems({}))}
         own = {k: v for k, v in self.options.items() if k in FitOptions.__annotations__}
         result = fit(model, own | {"rng": seed})
@@ -115,6 +116,16 @@ class Comparer:
         row |= zip(("mean_x", "mean_y"), model.group_means, strict=True)
         row |= {"estimate": mean if math.isfinite(mean) else median, "sd": sd}
         row |= {"low": low, "high": high, "prob_positive": above, "gain": gain, "loss": loss}
+        pulled = pull(model, median)
+        row["notes"] = " ".join(
+            [
+                *model.cautions(),
+                *sources.unused_covariates(model),
+                *([pull_note(pulled)] if pulled else []),
+            ]
+        )
+        if margin := model.margin:
+            row["prob_within_margin"] = _share_within(find(margin.quantity), margin.tested.margin)
         if model.estimand == DIFFERENCE:
             lift = find(_LIFT) if _LIFT in model.quantities else None
             lift = _rough_lift(effect, model) if lift is None else lift
@@ -133,6 +144,12 @@ class Comparer:
 
 def _in(posterior: Posterior) -> Callable[[str], Distribution]:
     return lambda name: posterior.exact(name) or posterior.draws(name)
+
+
+def _share_within(source: Any, region: Any) -> float:
+    if isinstance(source, Marginal):
+        return float(np.diff(source.cdf(region))[0])
+    return float(np.mean((region[0] < source) & (source < region[1])))
 
 
 def _quantiles(source: Distribution, shares: Array) -> Array:

@@ -96,7 +96,7 @@ def batch(
     beside = {name: comparer.options.pop(name, None) for name in ("covariates", "per")}
     beside = {name: value for name, value in (beside | {"counts": counts}).items() if value}
     where = as_frame("frame", frame), _names(metrics), by, control, _names(segments), labels
-    keep_gaps = False
+    keep_gaps = test == "two_groups" and options.get("nan_policy") is None
     layout = Experiment(*where, id, paired, beside, keep_gaps)
     return _run(layout, comparer, split, better, executor, workers, rng, progress)
 

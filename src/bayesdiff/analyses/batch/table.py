@@ -18,11 +18,12 @@ from bayesdiff.numerics import shrinkage
 from bayesdiff.numerics.best_arm import chances_of_highest
 from bayesdiff.numerics.multiplicity import adjusted_probabilities
 
-_SIZES, _WORDS = ["n_x", "n_y", "omitted"], ["family", "sampler", "seed", "problems"]
+_SIZES, _WORDS = ["n_x", "n_y", "omitted"], ["family", "sampler", "seed", "notes", "problems"]
 _NUMBERS = [
     *("mean_x", "mean_y", "lift", "lift_low", "lift_high"),
     *("estimate", "sd", "low", "high", "shrunken_estimate"),
     *("prob_positive", "prob_win", "expected_loss", "prob_best", "prob_best_control"),
+    "prob_within_margin",
     *("bf10", "log_bf10", "error", "probability", "adjusted_probability"),
 ]
 COLUMNS = [*_SIZES, *_NUMBERS, *_WORDS]
@@ -40,6 +41,7 @@ def tidy(
     """`learnt_for` is the alternative, if H1 has its default prior, whose sizes may be learnt."""
     found = pd.DataFrame(rows, columns=[*COLUMNS, "gain", "loss"])
     found = found.astype(dict.fromkeys([*_NUMBERS, "gain", "loss"], float))
+    found["notes"] = found["notes"].fillna("")
     found = found.astype(dict.fromkeys([*_SIZES, "seed"], "Int64"))
     higher = np.array([is_higher_better(each.metric) for each in comparisons])
     found["prob_positive"] = found["prob_positive"].clip(0, 1)
@@ -59,6 +61,8 @@ def tidy(
     names = [(each.metric, *each.segment, each.arm, each.control) for each in comparisons]
     table = pd.DataFrame(names, columns=["metric", *layout.segment_names, "arm", "control"])
     table = table.join(found.rename(columns=dict(zip(("low", "high"), ci.columns, strict=True))))
+    if found["prob_within_margin"].isna().all():
+        table = table.drop(columns="prob_within_margin")
     table.attrs = {"share_of_effects": share}
     return table
 

@@ -10,7 +10,6 @@ from scipy import special
 from bayesdiff.core.arrays import Array, Numbers
 from bayesdiff.core.classical import welch_df
 from bayesdiff.core.errors import InputError, require_number, require_probability
-from bayesdiff.core.priors import AnySize
 from bayesdiff.numerics.rates import Rates
 from bayesdiff.numerics.t_evidence import Statistic
 
@@ -19,11 +18,15 @@ _KNOWN_SD = 1e6  # degrees of freedom
 
 
 class Metric(NamedTuple):
-    """An effect in the user's units. Without an `sd`, the baseline is a rate."""
+    """An effect in the user's units. Without an `sd`, the baseline is a rate.
+
+    `unit` is the SD that the planned test measures its hypotheses in.
+    """
 
     baseline: float
     lift: float
     sd: float | None
+    unit: float
 
     @classmethod
     def of(cls, baseline: Any, lift: Any, sd: Any) -> "Metric":
@@ -31,15 +34,23 @@ class Metric(NamedTuple):
             raise InputError(
                 "Give baseline and lift, such as 0.05 and 0.1; or for a t-test, effect."
             )
-        metric = cls(require_number("baseline", baseline), require_number("lift", lift), sd)
+        baseline, lift = require_number("baseline", baseline), require_number("lift", lift)
         if sd is not None:
             if not baseline:
                 raise InputError("baseline is 0, which no lift can change; give effect instead.")
-            return metric._replace(sd=require_number("sd", sd, positive=True))
+            sd = require_number("sd", sd, positive=True)
+            return cls(baseline, lift, sd, sd)
         if not 0 < baseline < 1:
             raise InputError(f"baseline is {baseline}, which is no rate; give the metric's sd too.")
-        require_probability("baseline × (1 + lift)", baseline + metric.difference)
-        return metric
+        require_probability("baseline × (1 + lift)", baseline * (1 + lift))
+        middle = baseline * (1 + lift / 2)
+        return cls(baseline, lift, None, math.sqrt(middle * (1 - middle)))
+
+    def at(self, difference: float) -> "Metric":
+        """With another true difference."""
+        if self.sd is None:
+            require_probability("The rate at the edge of null", self.baseline + difference)
+        return self._replace(lift=difference / abs(self.baseline))
 
     @property
     def difference(self) -> float:
@@ -54,41 +65,31 @@ class Metric(NamedTuple):
         return float(2 * (x - y))
 
     @property
-    def unit(self) -> float:
-        """The SD."""
-        middle = self.baseline + self.difference / 2
-        return self.sd or math.sqrt(middle * (1 - middle))
-
-    @property
-    def default_prior(self) -> AnySize:
-        """That which `two_groups` will take from such data."""
-        middle = abs(self.baseline + self.difference / 2)
-        return AnySize.for_data(self.unit, middle, self.difference)
-
-    def rates(self, *, lifted: bool) -> Array:
-        return self.baseline + np.array([self.difference * lifted, 0])
+    def rates(self) -> Array:
+        return self.baseline + np.array([self.difference, 0])
 
     def has_few_events(self, sizes: list[Numbers]) -> Array:
         """Then a rate's counts are too skewed to be taken as normal."""
-        rarest = min(*self.rates(lifted=True), *1 - self.rates(lifted=True))
+        rarest = min(*self.rates, *1 - self.rates)
         return (self.sd is None) & (rarest * np.minimum(*sizes) < _FEW_EVENTS)
 
     def analysed(self, t: Numbers, sizes: list[Numbers]) -> Statistic:
         """The t statistic whose Bayes factor is nearest that of `two_groups`."""
         if self.sd is None:
-            _, sd = posterior(map(np.multiply, self.rates(lifted=True), sizes), sizes).difference
+            _, sd = posterior(map(np.multiply, self.rates, sizes), sizes).difference
             return Statistic(t, _KNOWN_SD + 0 * sd, (self.unit / sd) ** 2)
-        # Each SD is estimated alone, and its flat prior costs a degree of freedom.
-        dfs = [np.maximum(n - 2, 1) for n in sizes]
-        parts = [(n - 1) / (n * df) for n, df in zip(sizes, dfs, strict=True)]
-        shrunk = t * np.sqrt(sum(1 / n for n in sizes) / sum(parts))
-        return Statistic(shrunk, welch_df(parts[0] / sum(parts), *dfs), 1 / sum(parts))
+        return Statistic.of(t, *sizes)._replace(df=df_of(sizes))
 
     def __str__(self) -> str:
         after = self.baseline + self.difference
         if self.sd:
             return f"a lift of {100 * self.lift:g}% ({self.baseline:g} → {after:g}, SD {self.sd:g})"
         return f"a lift of {100 * self.lift:g}% ({100 * self.baseline:g}% → {100 * after:g}%)"
+
+
+def df_of(sizes: list[Numbers]) -> Numbers:
+    """Welch's, where the two SDs are alike."""
+    return welch_df(sizes[1] / sum(sizes), sizes[0] - 1, sizes[1] - 1)
 
 
 def posterior(hits: Iterable[Numbers], sizes: list[Numbers]) -> Rates:

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from bayesdiff.analyses.design.study import Chances, Plan, smallest_n
+from bayesdiff.analyses.design.study import SURE, Chances, Plan, smallest_n
 from bayesdiff.core.arrays import Array
 from bayesdiff.core.hypotheses import Hypotheses
 from bayesdiff.results import wording
@@ -37,6 +37,7 @@ class Design(Displayed):
     curves: tuple[Chances, Chances]
     stopping_n: dict[str, Array] | None = None
     seed: int | None = None
+    simulated: Plan | None = None
 
     @property
     def n(self) -> int:
@@ -51,7 +52,7 @@ class Design(Displayed):
     @cached_property
     def n_for_h0(self) -> int | None:
         """The n at which one look shows a true H0, with `probability` or 0.8; None if none does."""
-        return smallest_n(self.plan, self.probability or 0.8, truth=1)
+        return smallest_n(self.plan, self.probability or 0.8, is_h0=True)
 
     @property
     def h1(self) -> Chances:
@@ -60,8 +61,27 @@ class Design(Displayed):
 
     @property
     def h0(self) -> Chances:
-        """The chances at `n` if the effect is 0."""
+        """The chances at `n` if the effect is 0; or where H0 leaves out 0, at its nearer edge."""
         return Chances(*(float(curve[-1]) for curve in self.curves[1]))
+
+    @cached_property
+    def margin_shown(self) -> dict[str, float] | None:
+        """By true hypothesis, the chance that one look at `n` is 95% sure of a margin."""
+        if not self.plan.tested.interval:
+            return None
+        truths = {"H1": self.plan, "H0": self.plan.under_h0}
+        return {truth: plan.chance_of_showing_margin(self.n) for truth, plan in truths.items()}
+
+    @property
+    def _tested(self) -> Hypotheses:
+        """In the planned test's own units."""
+        plan = self.simulated or self.plan.with_prior_of(self.n)
+        return plan.tested.times(plan.metric.unit if plan.metric else 1)
+
+    @property
+    def prior(self) -> Any:
+        """The prior that the chances are for, to pass to the test at each look."""
+        return self._tested.prior
 
     @property
     def error(self) -> float:
@@ -89,10 +109,11 @@ class Design(Displayed):
     def to_dict(self) -> dict[str, Any]:
         content = {
             name: getattr(self, name)
-            for name in ("n", "n_x", "n_for_h0", "probability", "error", "seed")
+            for name in ("n", "n_x", "n_for_h0", "probability", "error", "seed", "margin_shown")
         }
         content |= {
             "test": self.plan.test,
+            "prior": str(self.prior),
             "threshold": self.plan.threshold,
             "threshold_h0": self.plan.threshold_h0,
         }
@@ -103,22 +124,38 @@ class Design(Displayed):
         plan, size = self.plan, f"{self.n:,} {_UNITS.get(self.plan.test, 'values a group')}"
         if self.n_x != self.n:
             size = f"{self.n_x:,} values of x and {self.n:,} of y"
-        shows = f"Showing that there is none (BF01 ≥ {plan.threshold_h0:g}"
-        shows += f", with probability {self.probability or 0.8:.0%})"
         return (
             f"With {'up to ' if self.stopping_n else ''}{size}, {plan.effect_in_words} gives "
-            f"BF10 ≥ {plan.threshold:g} with probability {self.h1.compelling:.1%}. {shows} "
-            + (f"would take n = {self.n_for_h0:,}." if self.n_for_h0 else "is out of reach.")
+            f"BF10 ≥ {plan.threshold:g} with probability {self.h1.compelling:.1%}. "
+            f"{self._about_the_margin()}{self._about_h0()}"
+        ).rstrip()
+
+    def _about_the_margin(self) -> str:
+        if not (shown := self.margin_shown):
+            return ""
+        kind = "non-inferiority margin" if self.plan.tested.is_non_inferiority else "margin"
+        return (
+            f"At that size, the chance of being {SURE:.0%} sure that the effect is within the "
+            f"{kind} is {shown['H1']:.1%}; with {self.plan.under_h0.effect_in_words}, which is "
+            f"where H0 is scored, it is {shown['H0']:.1%}. "
         )
 
+    def _about_h0(self) -> str:
+        tested = self.plan.tested
+        if tested.is_non_inferiority:  # at H0's edge, no size tells the two apart
+            return ""
+        shown = "H0" if tested.interval else "that there is none"
+        shown += (
+            f" (BF01 ≥ {self.plan.threshold_h0:g}, with probability {self.probability or 0.8:.0%})"
+        )
+        if self.n_for_h0:
+            return f"Showing {shown} would take n = {self.n_for_h0:,}."
+        remedy = " To show that an effect is too small to matter, plan with an interval as null."
+        return f"No size can show {shown}.{'' if tested.interval else remedy}"
+
     def setting(self) -> str:
-        tested, metric, name = self.plan.tested, self.plan.metric, "delta"
-        method = "Approximate." if metric else "Exact."
-        if metric:
-            name, prior = "mean_diff", tested.prior.times(metric.unit)
-            tested = Hypotheses.checked(
-                prior, tested.alternative, tested.interval or 0, metric.unit
-            )
+        tested, metric = self._tested, self.plan.metric
+        name, method = ("mean_diff", "Approximate.") if metric else ("delta", "Exact.")
         if self.stopping_n:
             looks = f"{len(self.sizes)} even looks"
             if len(self.sizes) > self.n - self.sizes[0]:
@@ -128,6 +165,7 @@ class Design(Displayed):
                 f"{len(self.stopping_n['H1']):,} simulations (± {self.error:.1%}), "
                 f"seed {self.seed}."
             )
+            method += f" Pass prior=bd.{tested.prior} at each look." if metric else ""
         return (
             f"H1: {tested.describe_alternative(name)}, with {name} ~ {tested.prior}. "
             f"H0: {tested.describe_null(name)}. {method}"

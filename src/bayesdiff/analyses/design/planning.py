@@ -114,24 +114,24 @@ def design(
         if (n := smallest_n(plan, probability)) is None:
             raise InputError(
                 f"probability is {probability}, but no n up to {MAX_N:,} reaches it; check the "
-                "effect's size and direction."
+                "effect's size and direction, and that it lies outside the null."
             )
     n = require_whole("n", n, least=2, most=MAX_N)
     looks = require_whole("looks", looks, least=1, most=1000)
     if not require_flag("sequential", sequential) and looks == 1:
         sizes = np.unique(np.linspace(2, n, 40).round())
-        return Design(plan, probability, sizes, plan.fixed(sizes))
+        return Design(plan, probability, sizes, (plan.fixed(sizes), plan.fixed(sizes, is_h0=True)))
 
     simulations = require_whole("simulations", simulations, least=100, most=10_000_000)
     simulate = partial(_sequential, plan, count=simulations, seed=seed_from(rng), progress=progress)
     if looks > 1:
         return _at_even_looks(simulate, n, looks, probability)
     n_min = require_whole("n_min", n_min, least=2, most=_MOST_LOOKS)
-    if (n := max(n_min, n + n // 2) if probability else n) > _MOST_LOOKS:
+    if (last := max(n_min, n + n // 2) if probability else n) > _MOST_LOOKS:
         raise InputError(
-            f"n is {n:,}; to look after each value the limit is {_MOST_LOOKS:,}. Give looks."
+            f"n is {last:,}; to look after each value the limit is {_MOST_LOOKS:,}. Give looks."
         )
-    found = simulate(np.arange(n_min, require_whole("n", n, least=n_min) + 1.0))
+    found = simulate(np.arange(n_min, require_whole("n", last, least=n_min) + 1.0), n)
     return _cut_at(found, probability) if probability else found
 
 
@@ -146,8 +146,8 @@ def _in_sds(metric: Metric, prior: Any, alternative: str, null: Null, units: str
     factor = {"data": 1, "sd": metric.unit, "relative": abs(metric.baseline)}[units] / metric.unit
     if not isinstance(prior, AnySize | EffectPrior | None):
         raise InputError(f"prior is {prior!r}; give AnySize, Normal, Cauchy or StudentT.")
-    own = prior.times(factor) if prior else metric.default_prior.times(1 / metric.unit)
-    return Hypotheses.checked(own, alternative, null, factor)
+    own = prior.times(factor) if prior else DEFAULT_PRIOR
+    return replace(Hypotheses.checked(own, alternative, null, factor), is_stated=bool(prior))
 
 
 def _at_even_looks(
@@ -180,21 +180,24 @@ def _out_of_reach(found: Design, probability: float) -> InputError:
     )
 
 
-def _sequential(plan: Plan, looks: Array, count: int, seed: int, progress: bool | None) -> Design:
-    rng, intervals = np.random.default_rng(seed), plan.critical(looks)
+def _sequential(
+    plan: Plan, looks: Array, n: int | None = None, *, count: int, seed: int, progress: bool | None
+) -> Design:
+    """The prior is that of the last look, or of a planned size `n`."""
+    rng, fixed = np.random.default_rng(seed), plan.with_prior_of(looks[-1] if n is None else n)
     chunks = np.diff([*range(0, count, max(1, _CHUNK_CELLS // len(looks))), count])
     curves, stopping_n = [], {}
     with track("Simulating", 2 * len(chunks), progress) as advance:
-        for truth, effect, right in (("H1", plan.effect, 1), ("H0", 0.0, -1)):
-            studies = []
+        for truth, true_plan, right in (("H1", fixed, 1), ("H0", fixed.under_h0, -1)):
+            studies, intervals = [], true_plan.critical(looks)
             for size in chunks:
-                studies.append(plan.simulate(effect, looks, intervals, size, rng))
+                studies.append(true_plan.simulate(looks, intervals, size, rng))
                 advance()
             stops, verdicts = np.concatenate(studies, axis=1)
             ended = (np.sort(stops[verdicts == verdict]) for verdict in (right, -right))
             curves.append(chances(*(np.searchsorted(e, looks, "right") / count for e in ended)))
             stopping_n[truth] = stops.astype(int)
-    return Design(plan, None, looks, (curves[0], curves[1]), stopping_n, seed)
+    return Design(plan, None, looks, (curves[0], curves[1]), stopping_n, seed, fixed)
 
 
 def _cut_at(found: Design, probability: float) -> Design:

@@ -1,0 +1,67 @@
+// The means of two groups, under the assumptions of Welch's test.
+//   x, y ~ Normal(mu_x or mu_y, sigma_x or sigma_y); p(mu_y) = 1; p(sigma) = 1 / sigma
+//   For the estimates (flat = 1), p(mean_diff) = 1: the model of Behrens and Fisher
+//   For the test (flat = 0), mean_diff / pooled_sd ~ Cauchy(0, delta_scale), or under H0 it is 0;
+//   and x's share of the two precisions is uniform, as in independent.stan
+functions {
+  /** The log density of each value. Stan's own function gives only the sum. */
+  vector normal_log_lik(data vector y, real mu, real sigma) {
+    return -0.5 * square((y - mu) / sigma) - log(sigma * sqrt(2 * pi()));
+  }
+}
+data {
+#include blocks/two_samples.stan
+  int<lower=0, upper=1> flat;
+  int<lower=0, upper=1> has_effect;  // 1 is H1; 0 makes the means equal
+  real<lower=0> delta_scale;
+  vector<lower=0>[2] borrowed;       // added to each group's sum of squares, x first; usually 0
+  vector[2] centre;                  // roughly the two means; it only guides the sampler
+#include blocks/outputs.stan
+}
+transformed data {
+  real n_x = sum(weight_x);
+  real n_y = sum(weight_y);
+}
+parameters {
+  real<lower=0> sigma_x;
+  real<lower=0> sigma_y;
+  // The means are sampled in their own standard errors, as small groups would make a funnel of them.
+  array[has_effect] real z_diff;
+  real z_mu;
+}
+transformed parameters {
+  real error_x = sigma_x / sqrt(n_x);
+  real error_y = sigma_y / sqrt(n_y);
+  real error_diff = hypot(error_x, error_y);
+  real error_mu = error_y * (error_x / error_diff);
+  real mean_diff = has_effect ? centre[1] - centre[2] + error_diff * z_diff[1] : 0;
+  real mu_y = centre[2] + square(error_y / error_diff) * (centre[1] - centre[2] - mean_diff)
+              + error_mu * z_mu;
+  real mu_x = mu_y + mean_diff;
+  real pooled_sd = hypot(sigma_x * sqrt(n_x), sigma_y * sqrt(n_y)) / sqrt(n_x + n_y);
+}
+model {
+  target += log(error_mu) + has_effect * log(error_diff);  // the Jacobian
+  target += log(2 / sigma_x) + log(2 / sigma_y);           // flat in the log of each variance
+  if (!flat) {
+    target += logistic_lpdf(2 * log(sigma_y / sigma_x) | 0, 1);
+    if (has_effect) {
+      target += cauchy_lpdf(mean_diff | 0, delta_scale * pooled_sd);
+    }
+  }
+  target += weight_x' * normal_log_lik(x, mu_x, sigma_x) - 0.5 * borrowed[1] / sigma_x / sigma_x;
+  target += weight_y' * normal_log_lik(y, mu_y, sigma_y) - 0.5 * borrowed[2] / sigma_y / sigma_y;
+}
+generated quantities {
+  real delta = mean_diff / pooled_sd;
+  real relative_mean_diff = mean_diff / abs(mu_y);
+  vector[write_log_lik * (N_x + N_y)] log_lik;
+  vector[write_y_rep * (N_x + N_y)] y_rep;
+  if (write_log_lik) {
+    log_lik = append_row(normal_log_lik(x, mu_x, sigma_x), normal_log_lik(y, mu_y, sigma_y));
+  }
+  if (write_y_rep) {
+    y_rep = append_row(to_vector(normal_rng(rep_vector(mu_x, N_x), sigma_x)),
+                       to_vector(normal_rng(rep_vector(mu_y, N_y), sigma_y)));
+  }
+}
