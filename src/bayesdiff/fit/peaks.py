@@ -3,10 +3,11 @@
 import numpy as np
 from scipy import special
 
-from bayesdiff.core.arrays import Draws, Indices
+from bayesdiff.core.arrays import Array, Draws, Indices
 from bayesdiff.engines.base import POINTS
 from bayesdiff.numerics.laplace import Mode, nearest_mode
 
+MOST_MISSED = 0.02  # of the mass; up to this, it joins the evidence's error
 _FOREIGN = 0.25  # the worth of a draw from a chain that was tuned at another peak
 
 
@@ -34,12 +35,15 @@ def by_peak(modes: list[Mode], tables: list[Draws]) -> tuple[Indices, dict[int, 
 
 
 def _visits(pooled: Draws, inside: np.ndarray, chains: int, peak: int) -> Draws:
-    """Cut to one length. Too short a one fails the checks, and is at least long enough for them."""
+    """Joined end to end and cut to one length, as warm-up may have carried some chains away.
+
+    Too short a length fails the checks, and is at least long enough for them.
+    """
     worth = inside.sum(axis=1) * np.where(np.arange(len(inside)) // chains == peak, 1, _FOREIGN)
     longest = np.argsort(-worth, kind="stable")[:chains]
-    length = max(inside[longest].sum(axis=1).min(), 8)
-    steps = np.argsort(~inside[longest], axis=1, kind="stable")[:, :length]
-    return {name: values[longest[:, None], steps] for name, values in pooled.items()}
+    visits = np.nonzero(inside[longest])
+    rows, steps = (np.resize(each, (chains, max(len(each) // chains, 8))) for each in visits)
+    return {name: values[longest[rows], steps] for name, values in pooled.items()}
 
 
 def missed_share(modes: list[Mode], owner: Indices, regions: dict[int, Draws]) -> float:
@@ -54,3 +58,16 @@ def missed_share(modes: list[Mode], owner: Indices, regions: dict[int, Draws]) -
         )
         missed += shares[(owner == peak) & (visited < shares / 4)].sum()
     return float(missed)
+
+
+def apart(chains: Array, others: Array) -> np.ndarray:
+    """For each parameter, whether a chain's median lies outside the span of one of the others."""
+    middles = np.median(chains, axis=1)[:, None]
+    return ((middles < others.min(axis=1)) | (middles > others.max(axis=1))).any(axis=(0, 1))
+
+
+def rough_log_masses(table: Draws) -> Array:
+    """About the most that each chain's region can hold: a normal has the greatest entropy."""
+    with np.errstate(all="ignore"):
+        entropy = np.log(2 * np.pi * np.e * table[POINTS].var(axis=1)).sum(axis=1) / 2
+    return table["lp__"].mean(axis=1) + entropy

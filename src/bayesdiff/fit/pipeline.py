@@ -23,12 +23,11 @@ from bayesdiff.fit.checks import (
     Limits,
     require_same_density,
 )
-from bayesdiff.fit.peaks import by_peak, missed_share
+from bayesdiff.fit.peaks import MOST_MISSED, by_peak, missed_share
 from bayesdiff.numerics.bridge import LogDensity, bridge_sample
 from bayesdiff.numerics.importance import MAX_DIMENSIONS, importance_sample
 from bayesdiff.numerics.laplace import Mode, distinct_modes, nearest_mode
 
-_MOST_MISSED = 0.02
 _LEAST_EXPONENT = 10
 # With its mode's curvature, a sound chain takes under 16 steps a draw. One that needs 128 is lost.
 _DEPTH_FROM_A_MODE, _USUAL_ACCEPT = 7, 0.9
@@ -130,12 +129,15 @@ class Target:
     def run(self, sampling: Sampling, rng: np.random.Generator) -> Run:
         if self.is_built_in and sampling.target_accept <= _USUAL_ACCEPT:
             sampling = replace(sampling, max_depth=_DEPTH_FROM_A_MODE)
-        run = self._attempt(sampling, sampling.draws, rng)
+        return self.mended(self.attempt(sampling, sampling.draws, rng), sampling, rng)
+
+    def mended(self, run: Run, sampling: Sampling, rng: np.random.Generator) -> Run:
+        """The run, or if it needs one, its retry."""
         if run.held_to(RETRIED).marginal:
             return run
         if self.is_built_in and run.convergence.deepest > run.convergence.total_draws / 2:
             return run  # smaller steps would only be cut off sooner
-        again = self._attempt(self._remedy(sampling, run), sampling.draws, rng)
+        again = self.attempt(self._remedy(sampling, run), sampling.draws, rng)
         # A long warm-up can carry chains off a peak that the short one sampled well enough.
         return run if again.failure and run.marginal and len(self.modes) > 1 else again
 
@@ -193,7 +195,7 @@ class Target:
         # Stan refuses a lone variance under 1e-8. The step size makes up for any common factor.
         return Start(points, mode.covariance * max(1, 1e-7 / mode.covariance.max()))
 
-    def _attempt(self, sampling: Sampling, kept: int, rng: np.random.Generator) -> Run:
+    def attempt(self, sampling: Sampling, kept: int, rng: np.random.Generator) -> Run:
         """The evidence rests on all the draws, and the posterior on `kept` of each chain's."""
         tables = [self.draw(sampling, rng, peak) for peak in range(max(1, len(self.modes)))]
         owner, regions = by_peak(self.modes, tables)
@@ -202,7 +204,7 @@ class Target:
         else:
             run = self._added_up(owner, regions, sampling.max_depth, kept, rng)
         missed = missed_share(self.modes, owner, regions)
-        if missed > _MOST_MISSED:
+        if missed > MOST_MISSED:
             failure = f"no chain stays at a peak that holds about {missed:.0%} of the posterior"
             return replace(run, marginal=None, failure=failure)
         if run.marginal:

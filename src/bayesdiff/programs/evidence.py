@@ -9,31 +9,17 @@ from bayesdiff.core.arrays import Draws
 from bayesdiff.core.errors import EvidenceError, InputError
 from bayesdiff.core.evidence import MarginalLikelihood
 from bayesdiff.engines import ready_density
-from bayesdiff.engines.base import POINTS, Sampling
+from bayesdiff.engines.base import POINTS
 from bayesdiff.engines.density import Density
 from bayesdiff.engines.stan_csv import read_fit
-from bayesdiff.fit.pipeline import Run, Target, judged
+from bayesdiff.fit.pipeline import Run, judged
 from bayesdiff.programs.audit.verdict import Audit
+from bayesdiff.programs.peak_search import UserTarget, held_to_search
 from bayesdiff.programs.rounding import restore_constraints
 from bayesdiff.programs.syntax import Declaration
 from bayesdiff.programs.user_program import UserProgram
 
 _POINTS_MEASURED = 12
-_FRESH_STARTS = 4
-_ABSURD = 1e12
-"""No log density is so high. Stan's arithmetic has broken down there."""
-
-
-class _RandomlyStarted(Target):
-    """Warm-up can throw a chain to where rounding makes a false peak, as at a shape of 1e250."""
-
-    def draw(self, sampling: Sampling, rng: np.random.Generator, peak: int = 0) -> Draws:
-        for _ in range(_FRESH_STARTS):
-            table = super().draw(sampling, rng, peak)
-            is_sound = (table["lp__"] < _ABSURD).all(axis=1)
-            if is_sound.all() or not is_sound.any():
-                break
-        return table
 
 
 def of_program(
@@ -43,9 +29,9 @@ def of_program(
         return _without_parameters(own.density)
     if fit is None:
         own.edit(list(audit.bounds.narrowings()))
-        run = _RandomlyStarted(own.program, own.data, own.density).run(own.sampling, rng)
+        run = UserTarget(own.program, own.data, own.density).run(own.sampling, rng)
     else:
-        run = judged(_given(fit, own.density, own.parameters), own.density, rng)
+        run = _of_given(fit, own.density, own.parameters, rng)
     # A faulty prior is named even where sampling failed, as it may be the cause.
     draws = np.column_stack([run.draws[name].ravel() for name in own.density.names])
     spaced = np.linspace(0, len(draws) - 1, _POINTS_MEASURED, dtype=int)
@@ -61,7 +47,7 @@ def of_ready_model(
         return _without_parameters(density)
     if fit is None:
         raise InputError("A StanModel cannot be sampled; give fit= too, or the .stan file instead.")
-    found = _evidence(judged(_given(fit, density, []), density, rng))
+    found = _evidence(_of_given(fit, density, [], rng))
     caution = "A StanModel hides its source, so its priors were taken to be proper and normalised."
     return found if vouched else replace(found, problems=(*found.problems, caution))
 
@@ -77,6 +63,12 @@ def _without_parameters(density: Density) -> MarginalLikelihood:
     if not np.isfinite(log_value):
         raise InputError("The program gives these data no probability.")
     return MarginalLikelihood(log_value, 0.0, "exact")
+
+
+def _of_given(
+    fit: Any, density: Density, parameters: list[Declaration], rng: np.random.Generator
+) -> Run:
+    return held_to_search(judged(_given(fit, density, parameters), density, rng), density, rng)
 
 
 def _given(fit: Any, density: Density, parameters: list[Declaration]) -> Draws:
