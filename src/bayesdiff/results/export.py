@@ -6,7 +6,7 @@ from pathlib import Path
 from string import Template
 
 from bayesdiff.core.errors import InputError
-from bayesdiff.core.files import require_replaceable, write_output
+from bayesdiff.core.files import require_replaceable, write_together
 from bayesdiff.core.samples import Sample
 from bayesdiff.engines.base import POINTS
 from bayesdiff.engines.stan_csv import chain_text
@@ -41,16 +41,9 @@ def export(fit: Fit, folder: str | os.PathLike[str], force: bool) -> Path:
         columns = {column: values for column, values in draws.items() if column != POINTS}
         for chain in range(fit.sampling.chains):
             files[f"{name}-{chain + 1}.csv"] = chain_text(columns, chain, model.program, seed)
-    earlier = check_folder(folder, force)
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        for name, text in files.items():
-            write_output(folder / name, text.encode(), force)
-        for path in earlier:
-            if path.name not in files:  # R would read another fit's chains with these
-                path.unlink()
-    except OSError as error:
-        raise InputError(f"Cannot export to {folder}: {error.strerror}.") from None
+    # All the earlier files go, as R would read another fit's chains with these.
+    contents = {name: text.encode() for name, text in files.items()}
+    write_together(folder, contents, check_folder(folder, force))
     return folder
 
 
