@@ -44,8 +44,13 @@ def score(log_likelihood: Array, criterion: str) -> Scores:
     flat = log_likelihood.reshape(len(log_likelihood), -1)
     fit = log_sum_exp(flat) - math.log(flat.shape[1])
     if criterion == "loo":
-        with np.errstate(all="ignore"):
-            log_weights, pareto_k = mcmc.arviz().psislw(flat)
+        # Leaving out an observation that no draw predicts differently changes no weight, and
+        # PSIS would find no tail to fit.
+        varies = np.ptp(flat, axis=1) != 0
+        log_weights, pareto_k = np.full(flat.shape, -math.log(flat.shape[1])), np.zeros(len(flat))
+        if varies.any():
+            with np.errstate(all="ignore"):
+                log_weights[varies], pareto_k[varies] = mcmc.arviz().psislw(flat[varies])
         elpd = log_sum_exp(flat + log_weights)
         return Scores(elpd, fit - elpd, pareto_k)
     p = flat.var(axis=1, ddof=1)
