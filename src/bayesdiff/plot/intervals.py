@@ -42,7 +42,7 @@ def forest(
     Args:
         results: A result, or a dict of results by name.
         quantities: One name or several. By default those that the result prints, or for a dict
-            `mean_diff`.
+            an effect that all of them have, such as `mean_diff`; failing that, each one's own.
         ci_prob: The intervals' probability; by default that of the first result.
 
     Examples:
@@ -53,20 +53,28 @@ def forest(
     for result in named.values() or [results]:
         labels.require_kind(result, "forest", Result, Averaged)
     ci = next(iter(named.values())).ci.but(ci_prob)
+    if several and quantities is None:
+        quantities = _shared_effect(list(named.values()))
     panels = defaultdict(list)
     for name, result in named.items():
-        default = result.estimand if several else None
-        for quantity in labels.chosen(result, default if quantities is None else quantities):
+        own = result.estimand if several and quantities is None else quantities
+        for quantity in labels.chosen(result, own):
             kind, group = labels.parts(result, quantity)
             if several:
                 # A location and a mean share an axis, which names both.
-                each = (labels.described(other, quantity) for other in named.values())
+                alike = (other for other in named.values() if quantity in other.quantities)
+                each = (labels.described(other, quantity) for other in alike)
                 kind, group = ", or ".join(dict.fromkeys(each)), str(name)
             panels[kind].append(Row(group or "", *result.interval(quantity, ci)))
     contrasts = {result.contrast for result in named.values()}
     title = f"Median and {ci.name}"
     title += f": {contrasts.pop()}" if len(contrasts) == 1 else ""
     return draw_forest(panels, title, ax)
+
+
+def _shared_effect(results: list[Fitted]) -> str | None:
+    effects = (result.estimand for result in results)
+    return next((name for name in effects if all(name in r.quantities for r in results)), None)
 
 
 def draw_forest(panels: Mapping[str, list[Row]], title: str, ax: Axes | None = None) -> Figure:

@@ -17,9 +17,9 @@ from bayesdiff.plot import canvas, relations, shapes
 from bayesdiff.plot.canvas import BLUE, GREY, INK, ORANGE, SMALL
 from bayesdiff.plot.labels import Fitted, model_of, require_kind
 from bayesdiff.plot.lettering import wrapped
+from bayesdiff.plot.relations import MOST_POINTS
 from bayesdiff.results.result import Result
 
-_MOST_POINTS = 200
 _BOX_OFFSET, _BARS_OFFSET, _BARS_LENGTH = 0.2, 0.3, 0.5
 
 
@@ -28,7 +28,8 @@ def data(result: Fitted, *, ax: Axes | None = None) -> Figure:
 
     Above 200 values a group is drawn as a histogram, and only 200 pairs are joined. Values more
     than 10 IQRs outside the quartiles are counted in the legend and left off the scale. An
-    outcome with a numeric covariate, or with `per`, is drawn against it; `meta` draws its studies.
+    outcome with a numeric covariate, or with `per`, is drawn against it, above 200 values as the
+    means of bins; `meta` draws its studies.
 
     Raises:
         InputError: If the fit has only summary statistics.
@@ -54,7 +55,7 @@ def data(result: Fitted, *, ax: Axes | None = None) -> Figure:
     if model.is_rate:
         return _rates(result, canvas.panel(ax))
     span = shapes.hull(*(shapes.bulk(group.distinct.values) for group in groups))
-    large = max(group.n for group in groups) > _MOST_POINTS
+    large = max(group.n for group in groups) > MOST_POINTS
     common = shapes.spike(groups, model.has_mass_at_zero) if large else None
     edges = shapes.bin_edges(groups, span, 40) if large else np.array(span)
     ax, rng = canvas.panel(ax), np.random.default_rng(0)
@@ -71,7 +72,7 @@ def data(result: Fitted, *, ax: Axes | None = None) -> Figure:
             _bars(ax, counts, edges, place + side * _BARS_OFFSET, side, colour)
             names[-1] += f"\n{tied / group.n:.1%} are {common:g}" if common is not None else ""
         if model.pairs or not large:
-            values = group.spaced(min(group.n, _MOST_POINTS)).values  # the same rows of a pair
+            values = group.spaced(min(group.n, MOST_POINTS)).values  # the same rows of a pair
             spots.append([place + rng.uniform(-0.08, 0.08, len(values)), values.clip(*view)])
             _points(ax, spots[-1][0], values, view, colour, size=6 if large else 18)
     if model.pairs:
@@ -80,7 +81,7 @@ def data(result: Fitted, *, ax: Axes | None = None) -> Figure:
     if len(groups) == 1:
         ax.axhline(model.reference, color=GREY, ls="--", label=f"Tested: {model.reference:g}")
     if large and model.pairs:
-        canvas.note(ax, f"{_MOST_POINTS} of the pairs are joined")
+        canvas.note(ax, f"{MOST_POINTS} of the pairs are joined")
     if common is not None:
         canvas.note(ax, f"Histograms leave out values of {common:g}")
     if strays := shapes.off_scale(groups, view):

@@ -5,6 +5,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from scipy import special
 
+from bayesdiff.core.arrays import Array
 from bayesdiff.core.samples import NUMERATOR, PER, Sample
 from bayesdiff.models.adjusted import Adjusted
 from bayesdiff.models.base import Model
@@ -15,7 +16,10 @@ from bayesdiff.plot.intervals import Row, draw_forest
 from bayesdiff.results.result import Result
 from bayesdiff.results.wording import number
 
-_MOST_POINTS, _MOST_STUDIES = 400, 40
+MOST_POINTS = 200
+"""Above this many values a group is drawn in summary, and no one's own row is shown."""
+_MOST_STUDIES = 40
+_BINS, _LEAST_IN_BIN = 20, 10  # enough to show a bend, and each the mean of a crowd
 
 
 def studies(result: Result, model: Meta, ax: Axes | None) -> Figure:
@@ -35,10 +39,10 @@ def studies(result: Result, model: Meta, ax: Axes | None) -> Figure:
 def ratios(model: Model, ax: Axes) -> Figure:
     source = model.source
     for sample, colour in zip(model.samples, (BLUE, ORANGE), strict=True):
-        ends = np.array([0, _scatter(ax, sample, PER, NUMERATOR, colour).max()])
+        ends = np.array([0, _scatter(ax, sample, PER, colour, model).max()])
         ratio = number(sample.mean, 10 * sample.sd / sample.n**0.5)
         ax.plot(ends, sample.mean * ends, color=colour, label=f"{sample.label}: ratio {ratio}")
-    _note_thinning(ax, model)
+    _note_binning(ax, model)
     return canvas.finish(ax, "Data", source.per, source.outcome)
 
 
@@ -53,22 +57,36 @@ def against_covariate(model: Adjusted, ax: Axes | None) -> Figure | None:
     for sample, adjusted, colour in zip(
         model.samples, adjustment.residuals, (BLUE, ORANGE), strict=True
     ):
-        shown = _scatter(ax, sample, term.covariate.column, NUMERATOR, colour)
+        shown = _scatter(ax, sample, term.covariate.column, colour, model)
         ends = np.array([shown.min(), shown.max()])
         line = adjusted.mean + slope * (ends - term.centre) / term.scale
         ax.plot(ends, line, color=colour, label=f"{sample.label}, n = {sample.n:,}")
     canvas.note(ax, f"Least-squares slope {slope / term.scale[0]:.3g}")
-    _note_thinning(ax, model)
+    _note_binning(ax, model)
     return canvas.finish(ax, "Data", term.covariate.name, model.source.outcome)
 
 
-def _scatter(ax: Axes, sample: Sample, across: str, up: str, colour: str) -> np.ndarray:
-    rows = sample.spaced(min(sample.n, _MOST_POINTS))
-    x, y = rows.columns[across], rows.columns.get(up, rows.values)
+def _scatter(ax: Axes, sample: Sample, across: str, colour: str, model: Model) -> Array:
+    if max(model.sizes) > MOST_POINTS:
+        x, y = _binned_means(sample, across)
+        ax.plot(x, y, "D", ms=4, color=colour, mfc="white")
+        return x
+    rows = sample.expanded()
+    x, y = rows.columns[across], rows.columns.get(NUMERATOR, rows.values)
     ax.scatter(x, y, 14, colour, alpha=0.7 if rows.n < 100 else 0.35, lw=0)
     return x
 
 
-def _note_thinning(ax: Axes, model: Model) -> None:
-    if max(model.sizes) > _MOST_POINTS:
-        canvas.note(ax, f"Up to {_MOST_POINTS} points of each group are drawn")
+def _binned_means(sample: Sample, across: str) -> list[Array]:
+    """Of both columns, in bins of like size along the first."""
+    order = np.argsort(sample.columns[across], kind="stable")
+    ranks = np.r_[0, sample.weights[order].cumsum()]
+    edges = np.linspace(0, sample.n, np.clip(sample.n // _LEAST_IN_BIN, 1, _BINS) + 1)
+    columns = sample.columns[across], sample.columns.get(NUMERATOR, sample.values)
+    totals = (np.r_[0, (column * sample.weights)[order].cumsum()] for column in columns)
+    return [np.diff(np.interp(edges, ranks, total)) / np.diff(edges) for total in totals]
+
+
+def _note_binning(ax: Axes, model: Model) -> None:
+    if max(model.sizes) > MOST_POINTS:
+        canvas.note(ax, "Each diamond is the mean of an equal share of its group")
