@@ -1,10 +1,11 @@
 """Running many independent tasks on any executor, a few at a time."""
 
 import signal
+import threading
 import time
 from collections.abc import Callable, Generator, Iterator
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Executor, Future, wait
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from typing import Any
 
 Task = Callable[[], Any]
@@ -32,9 +33,20 @@ def _local_pool(workers: int) -> Iterator[Executor]:
         env=_ONE_THREAD,
     )
     try:
+        with _deaf_to_ctrl_c():  # which workers inherit, long before their initializer runs
+            pool.submit(int)
         yield pool
     finally:
         pool.shutdown(kill_workers=True)
+
+
+@contextmanager
+def _deaf_to_ctrl_c() -> Iterator[None]:
+    with ExitStack() as stack:
+        if threading.current_thread() is threading.main_thread():
+            handler = signal.signal(signal.SIGINT, signal.SIG_IGN)
+            stack.callback(signal.signal, signal.SIGINT, handler or signal.SIG_DFL)
+        yield
 
 
 def outcomes(
@@ -43,7 +55,7 @@ def outcomes(
     """Each task's position with its value, or what its executor raised, as it finishes."""
     numbered = enumerate(tasks)
     if executor is not None:
-        yield from _windowed(numbered, executor, _CLUSTER_WINDOW)
+        yield from _windowed(numbered, executor, _CLUSTER_WINDOW, cancels=True)
         return
     if workers in (None, 1) or count < _FEWEST_FOR_PROCESSES:
         for index, task in numbered:
@@ -55,7 +67,8 @@ def outcomes(
         else:
             return
     with _local_pool(workers := workers or cores()) as pool:
-        yield from _windowed(numbered, pool, 3 * workers)
+        # Shutting down ends its tasks, and loky would trip over any that had been cancelled.
+        yield from _windowed(numbered, pool, 3 * workers, cancels=False)
 
 
 def _is_long(seconds: float, done: int, count: int) -> bool:
@@ -64,7 +77,9 @@ def _is_long(seconds: float, done: int, count: int) -> bool:
     return seconds > 0.3 and each > 0.004 and each * (count - done) > 5 and cores() > 1
 
 
-def _windowed(tasks: Iterator[tuple[int, Task]], executor: Executor, window: int) -> Outcomes:
+def _windowed(
+    tasks: Iterator[tuple[int, Task]], executor: Executor, window: int, *, cancels: bool
+) -> Outcomes:
     """Only `window` tasks exist at once, so that memory does not grow with their number."""
     pending: dict[Future[Any], int] = {}
     try:
@@ -85,6 +100,6 @@ def _windowed(tasks: Iterator[tuple[int, Task]], executor: Executor, window: int
                     outcome = error
                 yield pending.pop(future), outcome
     except BaseException:
-        for future in pending:
+        for future in pending if cancels else ():
             future.cancel()
         raise
