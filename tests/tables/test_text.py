@@ -343,3 +343,8 @@ def test_round_trip(tmp_path_factory, rows, repeats, suffix):
     assert frame["label"].tolist() == written["label"].tolist()
     # Workbooks hold 16 digits.
     np.testing.assert_allclose(frame["value"], written["value"], rtol=1e-15 * (suffix == ".xlsx"))
+
+
+def test_an_older_qualtrics_export_has_two_rows_of_names(read):
+    content = "V1,V2,Q3,arm\nResponseID,ResponseSet,Your age?,arm\nR_1,Main,31,a\nR_2,Main,45,b\n"
+    assert read(content)[["Q3", "arm"]].to_dict("list") == {"Q3": [31, 45], "arm": ["a", "b"]}

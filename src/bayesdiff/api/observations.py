@@ -20,7 +20,9 @@ class TableOptions(FitOptions, total=False):
         control: The condition to subtract.
         treatment: The other one, if there are more than two.
         id: The column that names each row's unit, such as a participant. It matches pairs, and
-            rows of one unit and condition are averaged.
+            rows of one unit and condition are averaged. Several columns name a unit together.
+        levels: For an outcome of words, their order, lowest first. They are scored 0, 1, 2 and so
+            on. An ordered categorical brings its own. This works without `data` too.
         labels: Names for x and y. Or for labels in the table that differ only in letter case,
             "exact" to keep them apart and "merge" to join them.
     """
@@ -29,7 +31,8 @@ class TableOptions(FitOptions, total=False):
     by: str
     control: Any
     treatment: Any
-    id: str
+    id: str | Sequence[str]
+    levels: Sequence[Any]
     labels: str | Sequence[str]
 
 
@@ -60,13 +63,14 @@ def _found(
 ) -> Sequence[Any]:
     require_choice("nan_policy", nan_policy or "omit", ("raise", "omit"))
     table, labels = options.pop("data", None), options.pop("labels", None)
+    levels = options.pop("levels", None)
     how = beside | {name: options.pop(name, None) for name in ("by", "control", "treatment", "id")}
     how = {name: value for name, value in how.items() if value is not None}
     spelling = labels if isinstance(labels, str) and labels in ("exact", "merge") else None
     if table is not None:
         from bayesdiff.tables.selection import select  # imports pandas
 
-        given = select(table, given, paired=paired, spelling=spelling, **how)
+        given = select(table, given, paired=paired, spelling=spelling, levels=levels, **how)
         if nan_policy == "raise" and (count := sum(sample.omitted for sample in given)):
             raise InputError(f"{count:,} rows have a missing value; pass nan_policy='omit'.")
     elif how or any(isinstance(each, str) for each in given):
@@ -74,8 +78,18 @@ def _found(
         raise InputError(f"{name} refers to a table's columns; pass that table as data=.")
     elif given[-1] is None:
         raise InputError("y is missing; give two samples, or one column with data= and by=.")
-    if labels is None or spelling:
-        return given
+    elif levels is not None or any(map(_is_ordered, given)):
+        from bayesdiff.tables.selection import scored
+
+        given = scored(given, levels)
+    return given if labels is None or spelling else _named(given, labels, nan_policy)
+
+
+def _is_ordered(values: Any) -> bool:
+    return bool(getattr(getattr(values, "dtype", None), "ordered", False))
+
+
+def _named(given: list[Any], labels: Any, nan_policy: str | None) -> list[Sample]:
     names = [labels] if isinstance(labels, str) else [*map(str, labels)]
     if len(set(names)) != len(given) or len(names) != len(given):
         raise InputError(f"labels is {labels!r}; give a different name to each sample, x first.")

@@ -1,9 +1,11 @@
 """The options that every fit shares."""
 
-from collections.abc import Mapping
-from typing import Any, TypedDict
+import inspect
+import sys
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, TypedDict, get_args
 
-from bayesdiff.core.errors import seed_from
+from bayesdiff.core.errors import InputError, seed_from
 from bayesdiff.core.intervals import Interval
 from bayesdiff.engines import settle
 from bayesdiff.fit.model_fit import fit_model
@@ -50,7 +52,31 @@ class FitOptions(SamplingOptions, total=False):
     ci_kind: str
 
 
+def refuse_others(given: Iterable[str], legal: Iterable[str]) -> None:
+    """Refuse a keyword that the function does not take, and name those that do."""
+    if not (unknown := sorted(set(given) - set(legal))):
+        return
+    # Read from the signatures, so that no list of them can fall behind.
+    public = vars(sys.modules["bayesdiff"]).items()
+    takers = [
+        name for name, each in public if inspect.isfunction(each) and unknown[0] in _keywords(each)
+    ]
+    remedy = f"it belongs to {', '.join(sorted(takers))}" if takers else "check its spelling"
+    raise InputError(f"{unknown[0]} is not an option here; {remedy}.")
+
+
+def _keywords(function: Callable[..., Any]) -> set[str]:
+    found = set()
+    for name, parameter in inspect.signature(function).parameters.items():
+        if parameter.kind is not parameter.VAR_KEYWORD:
+            found.add(name)
+        else:
+            found.update(*(options.__annotations__ for options in get_args(parameter.annotation)))
+    return found
+
+
 def fit(model: Model, options: Mapping[str, Any]) -> Result:
+    refuse_others(options, FitOptions.__annotations__)
     rest: dict[str, Any] = dict(options)
     ci = Interval().but(rest.pop("ci_prob", None), rest.pop("ci_kind", None))
     seed = seed_from(rest.pop("rng", None))

@@ -8,13 +8,15 @@ from typing import Any, Unpack
 
 import numpy as np
 
-from bayesdiff.api.options import SamplingOptions
+from bayesdiff.api.options import SamplingOptions, refuse_others
 from bayesdiff.core.errors import InputError, seed_from
 from bayesdiff.core.evidence import MarginalLikelihood
 from bayesdiff.core.progress import track
 from bayesdiff.engines import settle
 from bayesdiff.programs.evidence import of_program, of_ready_model
 from bayesdiff.programs.user_program import UserProgram
+
+_OF_THE_SAMPLER = {"draws", "warmup", "chains", "target_accept"}
 
 
 def marginal_likelihood(
@@ -57,6 +59,9 @@ def marginal_likelihood(
         >>> round(bd.marginal_likelihood("mean.stan").log_value, 2)
         -2.57
     """
+    refuse_others(options, SamplingOptions.__annotations__)
+    if fit is not None and (idle := sorted(_OF_THE_SAMPLER & {k for k, v in options.items() if v})):
+        raise InputError(f"{idle[0]} has no effect on the draws in fit; leave one of them out.")
     rest: dict[str, Any] = dict(options)
     seed = seed_from(rest.pop("rng", None))
     sampling, rng = settle(**rest), np.random.default_rng(seed)

@@ -13,6 +13,7 @@ from bayesdiff.core.errors import InputError, require_choice, require_number, re
 from bayesdiff.core.samples import MAX_OBSERVATIONS, ROUNDING, Sample
 
 MAX_ROWS = 100_000_000
+MOST_LEVELS = 20  # more words are no scale, but names or dates
 TRUTH_VALUES = {"true": 1.0, "false": 0.0, "yes": 1.0, "no": 0.0}
 
 
@@ -53,7 +54,7 @@ def _floats(argument: str, values: Any) -> tuple[Array, float]:
             if not isinstance(value, Number | np.bool_) or isinstance(value, complex):
                 raise InputError(
                     f"{argument} holds {value!r} at position {position}, which is text or "
-                    "otherwise not a number; convert or remove it."
+                    f"otherwise not a number; convert or remove it.{_on_words(array)}"
                 )
     floats = array.astype(float)
     if np.ma.isMaskedArray(values):
@@ -63,6 +64,14 @@ def _floats(argument: str, values: Any) -> tuple[Array, float]:
         raise InputError(f"{argument} holds infinity at position {position}; remove it.")
     stored = 2 * float(np.finfo(array.dtype).eps) if array.dtype.kind == "f" else 0.0
     return floats, max(stored, ROUNDING)
+
+
+def _on_words(array: Any) -> str:
+    words = list(dict.fromkeys(str(value) for value in array if isinstance(value, str)))
+    if not 2 <= len(words) <= MOST_LEVELS:
+        return ""
+    shown = ", ".join(map(repr, words))
+    return f" If {shown} are the outcomes, give their order, lowest first, with levels=."
 
 
 def read(argument: str, values: Any, nan_policy: str) -> Sample:

@@ -91,7 +91,7 @@ class Sampling:
         if unknown := [
             name for name in options if name not in cls.__dataclass_fields__ or name == "max_depth"
         ]:
-            raise TypeError(f"unexpected keyword argument {unknown[0]!r}")
+            raise InputError(f"{unknown[0]} is not a sampling option; leave it out.")
         options = {name: value for name, value in options.items() if value is not None}
         if options.get("engine", "auto") == "auto":
             options["engine"] = os.environ.get("BAYESDIFF_ENGINE") or "auto"

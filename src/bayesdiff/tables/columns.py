@@ -1,12 +1,16 @@
 """One column of any DataFrame, as numbers or as group labels."""
 
+import warnings
 from collections.abc import Collection, Hashable
+from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from bayesdiff.core.errors import InputError, require_choice
+from bayesdiff.tables.codes import Suspects, suspects
 from bayesdiff.tables.numerals import MISSING_LABELS, Notation, Parsed, is_number, parse
 from bayesdiff.tables.wording import as_text, listed, quoted, spelling_key
 
@@ -14,11 +18,27 @@ from bayesdiff.tables.wording import as_text, listed, quoted, spelling_key
 NOTATION, VALUE_LABELS = "bayesdiff_notation", "bayesdiff_value_labels"
 SUMMARY_ROWS = "bayesdiff_summary_rows"
 _MOST_DOSES = 10
-_USUAL_CODES = [sign * (10**digits - 1) for digits in range(1, 7) for sign in (1, -1)][1:]
+_NO_NUMBER = (
+    "is not a finite number; correct it, name it with missing= (--missing), or leave its row out "
+    "with skip_rows= (--skip-rows)"
+)
+
+
+def names_of(given: Any) -> list[Any]:
+    """None, one name, or any collection of them. A series is a column, and so no collection."""
+    if given is None:
+        return []
+    is_several = pd.api.types.is_list_like(given) and not isinstance(given, pd.Series)
+    return list(given) if is_several else [given]
 
 
 def find_column(frame: pd.DataFrame, name: Hashable) -> str:
     """The column's real name: an exact match, else one that ignores case and stray spaces."""
+    if pd.api.types.is_list_like(name) and not isinstance(name, tuple):
+        raise InputError(
+            f"A {type(name).__name__} stands where a column's name is needed; with a table, give "
+            "the names of columns, and not their values."
+        )
     # A wide batch would repeat the search for every row.
     if isinstance(name, str) and name in frame and isinstance(frame.columns.get_loc(name), int):
         return frame.columns[frame.columns.get_loc(name)]
@@ -47,35 +67,56 @@ def cell_error(column: pd.Series, wrong: np.ndarray, complaint: str) -> InputErr
     return InputError(f"{place}: {quoted(as_text(column.iloc[first]))} {complaint}.")
 
 
-def numbers(
-    frame: pd.DataFrame,
-    name: str,
-    rows: Any = slice(None),
-    parsed: Parsed | None = None,
-    *,
-    may_be_coded: bool = True,
-) -> pd.Series:
-    """These rows of the column as floats, NaN where missing. Only their cells can fail it."""
-    name = find_column(frame, name)
-    cells = frame[name].iloc[rows]
-    values, unreadable, ambiguous = (each[rows] for each in parsed or parse_column(frame, name))
-    if unreadable.any():
-        first = int(np.argmax(unreadable))
-        complaint = "is not a finite number; correct it, or name it with missing= (--missing)"
-        if ambiguous[first]:
-            complaint = (
-                "is ambiguous, as its mark may be decimal or thousands; "
-                "name the decimal mark with decimal='.' or ',' (--decimal)"
-            )
-        elif is_number(cells.iloc[first]) and np.isnan(values[first]):
-            complaint = "has another decimal mark or unit than the rest; write them alike"
-        raise cell_error(cells, unreadable, complaint)
-    column = pd.Series(values, index=cells.index, name=name, copy=False)
-    if frame.attrs.get(SUMMARY_ROWS):
-        refuse_summary_rows(frame, column.dropna().index)
-    if may_be_coded and _notation(frame).missing is None and (error := suspect_code(column)):
-        raise error
-    return column
+@dataclass(frozen=True, eq=False)
+class Numbers:
+    """A column that is read once. Only the cells that are then used can fail it."""
+
+    frame: pd.DataFrame
+    name: str
+    parsed: Parsed
+    complaint: str = _NO_NUMBER
+    may_be_coded: bool = True
+
+    @classmethod
+    def of(cls, frame: pd.DataFrame, name: str, *, may_be_coded: bool = True) -> "Numbers":
+        name = find_column(frame, name)
+        return cls(frame, name, parse_column(frame, name), may_be_coded=may_be_coded)
+
+    @cached_property
+    def suspects(self) -> Suspects | None:
+        """Judged by the whole column, as one arm may have nothing but zeros and codes."""
+        is_open = self.may_be_coded and _notation(self.frame).missing != []
+        return suspects(self.parsed.values) if is_open else None
+
+    def at(self, rows: Any = slice(None)) -> pd.Series:
+        """These rows as floats, NaN where missing."""
+        cells = self.frame[self.name].iloc[rows]
+        values, unreadable, ambiguous = (each[rows] for each in self.parsed)
+        if unreadable.any():
+            first, complaint = int(np.argmax(unreadable)), self.complaint
+            if ambiguous[first]:
+                complaint = (
+                    "is ambiguous, as its mark may be decimal or thousands; "
+                    "name the decimal mark with decimal='.' or ',' (--decimal)"
+                )
+            elif (
+                complaint == _NO_NUMBER and is_number(cells.iloc[first]) and np.isnan(values[first])
+            ):
+                complaint = "has another decimal mark or unit than the rest; write them alike"
+            raise cell_error(cells, unreadable, complaint)
+        column = pd.Series(values, index=cells.index, name=self.name, copy=False)
+        if self.frame.attrs.get(SUMMARY_ROWS):
+            refuse_summary_rows(self.frame, column.dropna().index)
+        if error := code_error(column, self.suspects):
+            if _notation(self.frame).missing is None:
+                raise error
+            # Whoever names some codes may have meant to leave the others.
+            warnings.warn(str(error), stacklevel=2)
+        return column
+
+
+def numbers(frame: pd.DataFrame, name: str, *, may_be_coded: bool = True) -> pd.Series:
+    return Numbers.of(frame, name, may_be_coded=may_be_coded).at()
 
 
 def refuse_summary_rows(frame: pd.DataFrame, used: pd.Index) -> None:
@@ -89,19 +130,9 @@ def refuse_summary_rows(frame: pd.DataFrame, used: pd.Index) -> None:
         )
 
 
-def suspect_code(column: pd.Series) -> InputError | None:
-    """A complaint about a value such as 999 or −9 that lies far from all the rest."""
-    values = column.to_numpy()
-    ends = np.fmin.reduce(values, initial=0), np.fmax.reduce(values, initial=0)
-    for code in set(ends) & set(_USUAL_CODES):
-        rest = np.unique(values[np.abs(values - code) > 0])
-        if len(rest) > 2 and (code < 0 <= rest[0] or np.abs(rest - code).min() > 3 * np.ptp(rest)):
-            complaint = (
-                f"looks like a code for a missing value, as the rest run from {rest[0]:g} to "
-                f"{rest[-1]:g}; pass missing=[{code:g}] (--missing {code:g}), or if it is real, "
-                "missing=[] (--missing alone)"
-            )
-            return cell_error(column, values == code, complaint)
+def code_error(column: pd.Series, found: Suspects | None) -> InputError | None:
+    if found and (is_code := np.isin(column, found.codes)).any():
+        return cell_error(column, is_code, str(found))
     return None
 
 
@@ -112,7 +143,9 @@ def labels(
     require_choice("labels", spelling or "exact", ("exact", "merge"))
     name = find_column(frame, name)
     value_labels = frame.attrs.get(VALUE_LABELS, {}).get(name, {})
-    missing = {*MISSING_LABELS, *(_notation(frame).missing or ())} - set(map(as_text, kept))
+    is_declared = isinstance(frame[name].dtype, pd.CategoricalDtype)
+    spellings = set() if is_declared else MISSING_LABELS - {*value_labels.values()}
+    missing = {*spellings, *(_notation(frame).missing or ())} - set(map(as_text, kept))
     codes, distinct = pd.factorize(frame[name])
     texts = [value_labels.get(text, text) for text in map(as_text, distinct)]
     known = [text if text and text not in missing else None for text in texts]
@@ -124,7 +157,35 @@ def labels(
     return pd.Series(pd.Categorical.from_codes(merged[codes], categories), frame.index, name=name)
 
 
-def ids(frame: pd.DataFrame, name: str, spelling: str | None, used: Any = slice(None)) -> pd.Series:
+def missing_text(frame: pd.DataFrame, labels: pd.Series) -> list[str]:
+    """A note on text such as NA that was taken as missing, since it could be North America."""
+    if labels.name not in frame:
+        return []
+    cells = frame[labels.name][labels.isna().to_numpy()].dropna().unique()
+    texts = sorted(MISSING_LABELS.intersection(map(as_text, cells)))
+    note = (
+        f"Took {listed(texts)} in the column {quoted(labels.name)} as missing; if it is a label, "
+        "spell it otherwise, or make the column a categorical."
+    )
+    return [note] if texts else []
+
+
+def ids(
+    frame: pd.DataFrame, names: Any, spelling: str | None, used: Any = slice(None)
+) -> pd.Series:
+    """Each row's unit, which several columns may name together. It needs a label in each."""
+    if not (parts := [_ids(frame, name, spelling, used) for name in names_of(names)]):
+        raise InputError("id is empty; name the column that gives each row's unit.")
+    if len(parts) == 1:
+        return parts[0]
+    is_known = np.all([part.notna() for part in parts], axis=0)
+    codes = np.full(len(frame), -1)
+    codes[is_known], units = pd.MultiIndex.from_arrays(parts)[is_known].factorize()
+    found = pd.Categorical.from_codes(codes, units.to_flat_index())
+    return pd.Series(found, frame.index, name=" and ".join(str(part.name) for part in parts))
+
+
+def _ids(frame: pd.DataFrame, name: str, spelling: str | None, used: Any) -> pd.Series:
     """As `labels`, but a code for a missing value may well be someone's number."""
     column = frame[find_column(frame, name)]
     if column.dtype.kind in "iu":  # which spares spelling out a million of them

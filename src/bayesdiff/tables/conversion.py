@@ -71,6 +71,8 @@ def _is_labels(column: pd.Series, values: np.ndarray, head: list[object]) -> boo
     """Whether floats would lose something: yes and no, long ids, or versions 2.1 and 2.10."""
     if column.dtype == float:
         return False
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        return True
     if np.isnan(values).all() or any(str(cell).lower() in ("yes", "no") for cell in head):
         return bool(column.notna().any())
     if np.nanmax(np.abs(values)) >= _EXACT_INTEGERS:

@@ -86,7 +86,9 @@ def find_header(head: Mapping[int, Row], skip: SkipRows) -> tuple[int, Row]:
     extra = [row for row in (header + 1, header + 2) if row in filled]
     ids = [row for row in extra if '{"ImportId"' in str(filled[row])]
     texts = [row for row in extra[:1] if not any(map(is_number, filled[row].values()))]
-    is_qualtrics = {"StartDate", "ResponseId"} & set(map(str, filled[header].values()))
+    # Its older exports call the columns V1, V2 and so on, and have these names in the second row.
+    names = {str(cell) for row in (header, *texts) for cell in filled[row].values()}
+    is_qualtrics = {"StartDate", "ResponseId", "ResponseID"} & names
     last = max([header, *ids, *(texts if is_qualtrics else [])])
     return last, [filled[header].get(column, "") for column in range(len(head[header]))]
 

@@ -72,6 +72,8 @@ def proven_mark(text: pa.Array) -> str:
 
 def parse(column: pd.Series, notation: Notation) -> Parsed:
     """Read a column of any dtype. Numbers stored as numbers never depend on the decimal mark."""
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        column = pd.Series(np.asarray(column))
     if column.dtype.kind in "fiub":
         # Single precision is kept, as it tells how the values were rounded.
         values = column.to_numpy("f" if column.dtype == "f" else float, na_value=np.nan)

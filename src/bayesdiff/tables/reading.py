@@ -14,14 +14,15 @@ import numpy as np
 import pandas as pd
 
 from bayesdiff.core.errors import InputError, require_choice
-from bayesdiff.tables.columns import refuse_summary_rows, suspect_code
+from bayesdiff.tables.codes import suspects
+from bayesdiff.tables.columns import code_error, refuse_summary_rows
 from bayesdiff.tables.conversion import build_table
 from bayesdiff.tables.delimited import read_delimited
 from bayesdiff.tables.layout import Grid, SkipRows
 from bayesdiff.tables.limits import require_size
 from bayesdiff.tables.numerals import Notation
 from bayesdiff.tables.typed_files import read_parquet, read_spss, read_stata
-from bayesdiff.tables.wording import as_text
+from bayesdiff.tables.wording import as_text, spelling_key
 from bayesdiff.tables.workbook import read_workbook
 
 _ZIP, _GZIP, _OLD_OFFICE = b"PK\x03\x04", b"\x1f\x8b", b"\xd0\xcf\x11\xe0"
@@ -62,17 +63,27 @@ def read_table(
         >>> bd.read_table("scores.csv", text=["version"]).to_dict("list")
         {'version': ['2.10', '2.9'], 'score': [1.5, nan]}
     """
-    how = {"sheet": sheet, "encoding": encoding, "decimal": decimal, "skip_rows": skip_rows}
+    how: dict[str, Any] = {
+        "sheet": sheet,
+        "encoding": encoding,
+        "decimal": decimal,
+        "skip_rows": skip_rows,
+    }
     frame = load_table(source, missing, text, keep_all_rows, **how)
     refuse_summary_rows(frame, frame.index)
-    for name in frame.select_dtypes(float) if missing is None else ():
-        if error := suspect_code(frame[name]):
+    for name in frame.select_dtypes(float) if missing is None or np.size(missing) else ():
+        if error := code_error(frame[name], suspects(frame[name].to_numpy())):
             warnings.warn(str(error), stacklevel=2)
     return frame
 
 
 def load_table(
-    source: Any, missing: Any = None, text: Any = (), keep_all_rows: bool = False, **how: Any
+    source: Any,
+    missing: Any = None,
+    text: Any = (),
+    keep_all_rows: bool = False,
+    text_if_any: Sequence[str] = (),
+    **how: Any,
 ) -> pd.DataFrame:
     """As `read_table`, but a doubtful cell is refused only once an analysis uses it."""
     if (decimal := how.get("decimal")) is not None:
@@ -82,7 +93,9 @@ def load_table(
     codes = None if missing is None else list(map(as_text, np.ravel(missing)))
     try:
         grid = _read(_load(source), Path(source).suffix.lower(), how)
-        return build_table(grid, Notation(decimal, codes), np.ravel(text).tolist(), keep_all_rows)
+        found = [name for name in grid.names if spelling_key(name) in text_if_any]
+        text = [*np.ravel(text).tolist(), *found]
+        return build_table(grid, Notation(decimal, codes), text, keep_all_rows)
     except InputError as error:
         name = "standard input" if source == "-" else repr(os.fspath(source))
         raise InputError(f"Cannot read {name}: {error}") from error.__cause__
@@ -98,16 +111,24 @@ def _read(raw: bytes, suffix: str, how: dict[str, Any]) -> Grid:
     if not raw:
         raise InputError("it is empty; save the table again.")
     if raw.startswith((_ZIP, _OLD_OFFICE)) or suffix in (".xlsx", ".ods"):
+        _refuse_encoding(encoding)
         return read_workbook(raw, sheet, skip)
     if sheet is not None:
         raise InputError("only workbooks have sheets; leave out sheet= (--sheet).")
     if raw[:4] == raw[-4:] == b"PAR1" or suffix == ".parquet":
+        _refuse_encoding(encoding)
         return read_parquet(raw).below(0, skip)
     if raw.startswith((b"$FL2", b"$FL3")) or suffix == ".sav":
         return read_spss(raw, encoding).below(0, skip)
     if raw.startswith(b"<stata_dta>") or suffix == ".dta":
+        _refuse_encoding(encoding)
         return read_stata(raw).below(0, skip)
     return read_delimited(raw, encoding, how.get("decimal"), skip)
+
+
+def _refuse_encoding(encoding: str | None) -> None:
+    if encoding is not None:
+        raise InputError("its format settles its encoding; leave out encoding= (--encoding).")
 
 
 def _load(source: str | os.PathLike[str]) -> bytes:

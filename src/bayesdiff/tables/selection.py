@@ -10,8 +10,8 @@ import pandas as pd
 from bayesdiff.core.arrays import Indices
 from bayesdiff.core.errors import InputError
 from bayesdiff.core.samples import Sample
-from bayesdiff.tables import columns, units
-from bayesdiff.tables.columns import find_label, numbers
+from bayesdiff.tables import columns, outcomes, units
+from bayesdiff.tables.columns import find_label, names_of
 from bayesdiff.tables.variables import Variables, as_frame, distinct_columns
 from bayesdiff.tables.wording import listed, quoted, spelling_key
 
@@ -21,32 +21,60 @@ Pair = tuple[Sample, Sample]
 
 
 def select(
-    table: Any, names: list[Any], *, paired: bool, spelling: str | None, **how: Any
+    table: Any,
+    names: list[Any],
+    *,
+    paired: bool,
+    spelling: str | None,
+    levels: Any = None,
+    **how: Any,
 ) -> list[Sample]:
     """Samples without missing values, which they count. Pairs correspond by position."""
     frame, (x, *other) = as_frame("data", table), names
-    if other == [None] and "by" in how:
-        return [*from_long(frame, x, paired=paired, spelling=spelling, **how)]
-    if other == [None] or set(how) - ({"id"} if paired or not other else set()):
+    lacks_y = bool(other) and other[0] is None
+    if lacks_y and "by" in how:
+        return [*from_long(frame, x, paired=paired, spelling=spelling, levels=levels, **how)]
+    if lacks_y or set(how) - ({"id"} if paired or not other else set()):
         raise InputError(
             f"{next(iter(how), 'One column')} needs a long table: name one column of values, with "
             "by= and control= (--by and --control). Or name two columns, X Y."
             if other
             else f"{min(set(how) - {'id'})} does not apply to one sample; pick its rows first."
         )
-    names = distinct_columns(frame, *names, id := how.get("id"))[: len(names)]
+    id = how.get("id")
+    names = distinct_columns(frame, *names, *names_of(id))[: len(names)]
     ids = None if id is None else columns.ids(frame, id, spelling)
-    return from_wide(frame, names, paired=paired, ids=ids)
+    return from_wide(frame, names, paired=paired, ids=ids, levels=levels)
+
+
+def scored(given: list[Any], levels: Any) -> list[Any]:
+    """Lists, arrays or series of words, as series of their scores."""
+    if wrong := [each for each in given if np.ndim(each) != 1]:
+        raise InputError(f"A sample is a {type(wrong[0]).__name__}; give one column of words.")
+    series = [pd.Series(each, name=getattr(each, "name", None)) for each in given]
+    outcomes.require_one_scale(dict(zip("xy", series, strict=False)), levels)
+    return [
+        outcomes.outcome(each.to_frame(name), name, levels).at().rename(each.name)
+        for name, each in zip("xy", series, strict=False)
+    ]
 
 
 def from_wide(
-    frame: pd.DataFrame, names: list[str], *, paired: bool, ids: pd.Series | None = None
+    frame: pd.DataFrame,
+    names: list[str],
+    *,
+    paired: bool,
+    ids: pd.Series | None = None,
+    levels: Any = None,
 ) -> list[Sample]:
     """A column for each condition. Blanks below an independent group's end are not omissions."""
-    for name, other in zip(names[::-1], names, strict=True) if names[1:] else ():
-        _refuse_group_codes(frame, name, other)
+    outcomes.require_one_scale({name: frame[name] for name in names}, levels)
+    read = [outcomes.outcome(frame, name, levels) for name in names]
+    if names[1:] and not outcomes.levels_of(frame[names[0]], levels):
+        _refuse_group_codes(*read[::-1])
+        _refuse_group_codes(*read)
     rows = np.arange(len(frame))
-    samples = [Sample(str(name), numbers(frame, name).to_numpy()) for name in names]
+    samples = [Sample(str(each.name), each.at().to_numpy()) for each in read]
     blanks: Any = np.isnan([sample.values for sample in samples])
     if ids is not None:
         samples = [units.by_unit(sample, np.any(blanks, 0), ids) for sample in samples]
@@ -69,8 +97,9 @@ def from_long(
     control: Any = None,
     treatment: Any = None,
     paired: bool = False,
-    id: str | None = None,
+    id: str | Sequence[str] | None = None,
     covariates: str | Sequence[str] = (),
+    levels: Any = None,
     spelling: str | None = None,
     keep_gaps: bool = False,
     **beside: Any,
@@ -78,14 +107,19 @@ def from_long(
     """A row for each observation, or for `counts` of them."""
     if paired and id is None:
         raise InputError("A long table of pairs needs id= (--id), the column that matches them.")
-    covariates = [covariates] if isinstance(covariates, str) else list(covariates)
+    covariates = names_of(covariates)
     if columns.find_column(frame, by) in distinct_columns(frame, *covariates):
         raise InputError(f"The covariate {quoted(by)} fixes each row's group; leave it out.")
-    distinct_columns(frame, value, by, id, *beside.values(), *covariates)
+    distinct_columns(frame, value, by, *beside.values(), *covariates)
+    # Beside another id, the group or a covariate may help to name the unit: subject 1 of site A.
+    unit = names_of(id)
+    distinct_columns(
+        frame, value, *unit, *beside.values(), *([] if unit[1:] else [by, *covariates])
+    )
     groups, contrast = _contrast(frame, by, treatment, control, spelling)
     rows = [np.flatnonzero(groups == label) for label in contrast]
     ids = None if id is None else columns.ids(frame, id, spelling, np.concatenate(rows))
-    beside |= {"covariates": covariates, "keep_gaps": keep_gaps}
+    beside |= {"covariates": covariates, "levels": levels, "keep_gaps": keep_gaps}
     variables = Variables(frame, value, by=by, ids=ids, spelling=spelling, **beside)
     return compared(variables, rows, contrast, paired, int(groups.isna().sum()))
 
@@ -129,16 +163,18 @@ def _contrast(
     return groups, (treatment, control)
 
 
-def _refuse_group_codes(frame: pd.DataFrame, name: str, other: str) -> None:
+def _refuse_group_codes(suspect: columns.Numbers, other: columns.Numbers) -> None:
     """Catch a long table that was given as two columns of measurements."""
-    suspect, values = columns.parse_column(frame, name), columns.parse_column(frame, other).values
-    codes, values = (each[~np.isnan(each)] for each in (suspect.values, values))
-    is_text = not len(codes) and not suspect.ambiguous.any()
+    frame, name = suspect.frame, suspect.name
+    codes, values = (each[~np.isnan(each)] for each in (suspect.parsed.values, other.parsed.values))
+    is_text = not len(codes) and not suspect.parsed.ambiguous.any()
+    if is_text and frame[name].isin(frame[other.name].dropna()).any():
+        return  # both hold words of one scale
     if 2 <= frame[name].nunique() < frame[name].count() if is_text else _are_codes(codes, values):
         groups = listed(columns.labels(frame, name).cat.categories)
         raise InputError(
             f"Column {quoted(name)} looks like group codes ({groups}), not measurements; to "
-            f"compare {quoted(other)} between its groups, use by= and control= "
+            f"compare {quoted(other.name)} between its groups, use by= and control= "
             f"(--by {quoted(name)} with --control). If it is measurements, stack both columns "
             "into a long table."
         )

@@ -76,6 +76,11 @@ def _from_arrow(table: pa.Table) -> Grid:
 
 def _column(column: pa.ChunkedArray) -> pd.Series:
     kind = column.type
+    if pa.types.is_dictionary(kind):  # a factor, whose levels and their order are declared
+        declared = pa.chunked_array([column.combine_chunks().dictionary])
+        levels = _column(declared).dropna().unique()
+        cells = _column(column.cast(kind.value_type))
+        return cells.astype(pd.CategoricalDtype(levels, bool(kind.ordered)))
     if kind == pa.float32() or pa.types.is_decimal(kind):  # so that 0.1 stays 0.1
         return column.cast(pa.string()).cast(pa.float64()).to_pandas()
     # An integer that no float holds exactly fails the first cast, and stays text.

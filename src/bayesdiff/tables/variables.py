@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -10,8 +11,8 @@ import pandas as pd
 from bayesdiff.core.arrays import Indices
 from bayesdiff.core.errors import InputError
 from bayesdiff.core.samples import PER, Covariate, Sample, Source
-from bayesdiff.tables import columns
-from bayesdiff.tables.columns import find_column, numbers
+from bayesdiff.tables import columns, outcomes
+from bayesdiff.tables.columns import Numbers, find_column
 from bayesdiff.tables.units import by_unit
 from bayesdiff.tables.wording import quoted
 
@@ -31,8 +32,6 @@ def as_frame(argument: str, table: Any) -> pd.DataFrame:
 
 
 def distinct_columns(frame: pd.DataFrame, *names: Any) -> list[str]:
-    if any(np.ndim(name) for name in names):
-        raise InputError("With data=, give the names of columns, and not their values.")
     real = [find_column(frame, name) for name in names if name is not None]
     if twice := [name for name in real if real.count(name) > 1]:
         raise InputError(f"Column {quoted(twice[0])} is given twice; name different columns.")
@@ -55,6 +54,7 @@ class Variables:
         counts: str | None = None,
         covariates: Sequence[str] = (),
         per: str | None = None,
+        levels: Any = None,
         spelling: str | None = None,
         keep_gaps: bool = False,
     ) -> None:
@@ -72,9 +72,20 @@ class Variables:
             for name in self.covariates
             if columns.is_categorical(frame, name)
         }
-        self.parsed = {n: columns.parse_column(frame, n) for n in used if n not in self.categories}
+        self.numbers: dict[Any, Numbers] = {
+            name: Numbers.of(frame, name, may_be_coded=name != self.counts)
+            for name in used[1:]
+            if name not in self.categories
+        }
+        self.numbers[used[0]] = outcomes.outcome(frame, outcome, levels)
         for labels in self.categories.values() if spelling is None else ():
             columns.refuse_twins(labels, labels.cat.categories)
+
+    @cached_property
+    def doubts(self) -> list[str]:
+        """Notes on labels that were taken as missing."""
+        labels = [*self.categories.values(), *([] if self.ids is None else [self.ids])]
+        return [note for each in labels for note in columns.missing_text(self.frame, each)]
 
     def sample(self, rows: Indices, label: str) -> Sample:
         """Of the complete rows. With ids it has a row for each unit, labelled by its number."""
@@ -89,7 +100,8 @@ class Variables:
             beside[covariates[-1].column] = (
                 np.where(codes < 0, np.nan, codes) if levels else self._numbers(name, rows)
             )
-        source = Source(str(self.outcome), str(self.by), tuple(covariates), str(self.per or ""))
+        per = "" if self.per is None else str(self.per)
+        source = Source(str(self.outcome), str(self.by), tuple(covariates), per)
         whole = Sample(label, values, counts, beside, rows, source=source)
         needed = [column for key, column in beside.items() if key == PER or not self.keep_gaps]
         is_missing = np.isnan(values)
@@ -102,20 +114,18 @@ class Variables:
         return replace(whole.select(~is_missing), omitted=int(is_missing.sum()))
 
     def _numbers(self, name: Any, rows: Indices) -> np.ndarray:
-        return numbers(self.frame, name, rows, self.parsed[name]).to_numpy()
+        return self.numbers[name].at(rows).to_numpy()
 
     def _counts(self, rows: Indices) -> np.ndarray | None:
         if self.counts is None:
             return None
-        counts = numbers(
-            self.frame, self.counts, rows, self.parsed[self.counts], may_be_coded=False
-        )
+        counts = self.numbers[self.counts].at(rows)
         if (wrong := ((counts < 0) | (counts % 1 > 0)).to_numpy()).any():
             raise columns.cell_error(counts, wrong, "is not a count; use a whole number, 0 or more")
         return counts.to_numpy()
 
     def _denominators(self, rows: Indices) -> np.ndarray:
-        sizes = numbers(self.frame, self.per or "", rows, self.parsed[self.per or ""])
+        sizes = self.numbers[self.per].at(rows)
         if (wrong := (sizes < 0).to_numpy()).any():
             raise columns.cell_error(sizes, wrong, "is negative, and per= needs amounts from 0")
         return sizes.to_numpy()

@@ -51,6 +51,7 @@ class Layout(ABC):
             raise InputError("metrics is empty; name the columns to compare.")
         self.frame, self.metrics = frame, metrics
         self.labels = columns.labels(frame, by, spelling, kept=[] if control is None else [control])
+        segments = [*dict.fromkeys(columns.find_column(frame, name) for name in segments)]
         # A missing segment is a segment of its own, but a row with no arm belongs nowhere.
         parts = [columns.labels(frame, name, spelling, kept=MISSING_LABELS) for name in segments]
         for labels in [self.labels, *parts] if spelling is None else []:

@@ -4,7 +4,10 @@ A row that is correlated by r with another shares r² of its news, so each is wo
 """
 
 from collections import defaultdict
+from collections.abc import Mapping
 from contextlib import suppress
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,12 +15,18 @@ import pandas as pd
 from bayesdiff.analyses.batch.layout import Comparison
 from bayesdiff.core.arrays import Array, Indices
 from bayesdiff.core.errors import InputError
-from bayesdiff.tables import columns
+from bayesdiff.tables import outcomes
 
 _MOST_CELLS, _MOST_UNITS = 5_000_000, 5000
 
 
-def of_metrics(frame: pd.DataFrame, metrics: list[str], arms: Indices, counts: Array) -> Array:
+def of_metrics(
+    frame: pd.DataFrame,
+    metrics: list[str],
+    arms: Indices,
+    counts: Array,
+    levels: Mapping[str, Any] | None = None,
+) -> Array:
     """Each metric's Σ r² within arms, less what chance alone would give."""
     ends = counts.cumsum()
     size = int(min(ends[-1], _MOST_UNITS, _MOST_CELLS // len(metrics)))
@@ -25,7 +34,8 @@ def of_metrics(frame: pd.DataFrame, metrics: list[str], arms: Indices, counts: A
     some, arms, values = frame.iloc[picked], arms[picked], np.zeros((len(metrics), size))
     for row, name in zip(values, metrics, strict=True):
         with suppress(InputError):  # which that metric's rows report
-            row[:] = columns.numbers(some, name, may_be_coded=False)
+            column = outcomes.outcome(some, name, (levels or {}).get(name))
+            row[:] = replace(column, may_be_coded=False).at()
     means = pd.DataFrame(values.T).groupby(arms).transform("mean").to_numpy().T
     values = np.nan_to_num(values - means)
     values /= np.maximum(np.linalg.norm(values, axis=1, keepdims=True), 1e-300)

@@ -37,13 +37,14 @@ _OWN_PRIOR = ("prior", "null", "expected_diff", "priors")
 def batch(
     frame: Any,
     *,
-    metrics: Sequence[str],
+    metrics: str | Sequence[str],
     by: str,
     control: Any,
     segments: str | Sequence[str] = (),
     test: str = "two_groups",
-    id: str | None = None,
+    id: str | Sequence[str] | None = None,
     counts: str | None = None,
+    levels: Sequence[Any] | Mapping[str, Sequence[Any]] | None = None,
     split: Mapping[Any, float] | None = None,
     better: str | Mapping[str, str] = "higher",
     executor: Executor | None = None,
@@ -65,8 +66,10 @@ def batch(
         segments: Columns whose combinations are analysed apart.
         test: "two_groups", "independent", "paired" or "averaged".
         id: The column that names each row's unit. It matches pairs, and a unit's rows in one arm
-            are averaged.
+            are averaged. Several columns name a unit together.
         counts: The column of how many units each row stands for.
+        levels: The order of a metric's words, lowest first. One list serves each metric that has
+            any of its words; or give a dict by metric.
         split: Each arm's planned share of the units. A mismatch is a problem on its rows.
         better: "higher" or "lower" values, for the chance to win; or a dict of those by metric.
         executor: Where to run, such as Dask's `Client.get_executor()`. By default, `workers` local
@@ -88,16 +91,20 @@ def batch(
         ['B']
     """
     from bayesdiff.analyses.batch.experiment import Experiment
+    from bayesdiff.tables.columns import names_of
     from bayesdiff.tables.variables import as_frame
 
     comparer = _comparer(test, options)
-    if (paired := test == "paired" or bool(options.get("paired"))) and (id is None or counts):
+    paired = test == "paired" or bool(options.get("paired"))
+    if paired and (id is None or counts is not None):
         raise InputError("A paired test needs id, the column that matches pairs, and no counts.")
     beside = {name: comparer.options.pop(name, None) for name in ("covariates", "per")}
-    beside = {name: value for name, value in (beside | {"counts": counts}).items() if value}
-    where = as_frame("frame", frame), _names(metrics), by, control, _names(segments), labels
+    beside = {
+        name: value for name, value in (beside | {"counts": counts}).items() if value is not None
+    }
+    where = as_frame("frame", frame), names_of(metrics), by, control, names_of(segments), labels
     keep_gaps = test == "two_groups" and options.get("nan_policy") is None
-    layout = Experiment(*where, id, paired, beside, keep_gaps)
+    layout = Experiment(*where, id, paired, beside, keep_gaps, levels)
     return _run(layout, comparer, split, better, executor, workers, rng, progress)
 
 
@@ -125,18 +132,15 @@ def batch_from_stats(
         [0.4]
     """
     from bayesdiff.analyses.batch.totals import Totals
+    from bayesdiff.tables.columns import names_of
     from bayesdiff.tables.variables import as_frame
 
     require_choice("test", test, ("two_groups", "independent"))
     run = {name: options.pop(name) for name in _OF_THE_RUN if name in options}
-    if rows_only := {"covariates", "per"} & set(options):
+    if rows_only := {"covariates", "per", "id", "counts", "levels"} & set(options):
         raise InputError(f"{rows_only.pop()} needs a row for each unit; use batch.")
-    layout = Totals(as_frame("frame", frame), by, control, _names(segments), labels)
+    layout = Totals(as_frame("frame", frame), by, control, names_of(segments), labels)
     return _run(layout, _comparer(test, options), **run)
-
-
-def _names(given: str | Sequence[str]) -> list[str]:
-    return [*dict.fromkeys([given] if isinstance(given, str) else given)]
 
 
 def _comparer(test: str, options: dict[str, Any]) -> Comparer:
@@ -144,16 +148,18 @@ def _comparer(test: str, options: dict[str, Any]) -> Comparer:
     require_choice("test", test, TESTS)
     legal = {*defaults_of(test), *FitOptions.__annotations__} - {"x", "y", "options"}
     if unknown := sorted(set(options) - (legal - {"counts"})):
-        raise InputError(f"{unknown[0]} is not an option of test={test!r} in a batch.")
+        takers = [repr(other) for other in TESTS if unknown[0] in defaults_of(other)]
+        where = f"; it belongs to test={' or '.join(takers)}" if takers else ""
+        raise InputError(f"{unknown[0]} is not an option of test={test!r} in a batch{where}.")
     given: dict[str, Any] = {"sampler": "importance", "nan_policy": "omit"} | {
         k: v for k, v in options.items() if v is not None
     }
     sampling = settle(**{k: v for k, v in given.items() if k in Sampling.__dataclass_fields__})
     ci = Interval().but(given.get("ci_prob"), given.get("ci_kind"))
     comparer = Comparer(test, given | {"engine": sampling.engine, "progress": False}, ci)
-    # These data suit every family, so that only an option can fail.
+    # These data, and their differences, suit every family, so that only an option can fail.
     floor = max(require_number("lower", given.get("lower", 0)), 0)
-    x, y = floor + (floor + 1) * np.array([[1, 2, 4], [2, 3, 7]])
+    x, y = floor + (floor + 1) * np.array([[1, 2, 4], [2, 5, 9]])
     if given.get("family") == "binomial":
         x = y = np.array([0.0, 1.0])
     if (model := comparer.model(Sample("x", x), Sample("y", y))).is_sampled:

@@ -9,7 +9,7 @@ from scipy import special
 
 from bayesdiff.analyses.batch.layout import Comparison, Layout
 from bayesdiff.core.errors import InputError, require_number
-from bayesdiff.tables.wording import listed
+from bayesdiff.tables.wording import listed, quoted
 
 _FALSE_ALARM = 0.001
 
@@ -20,7 +20,7 @@ def mismatches(layout: Layout, split: Any, comparisons: list[Comparison]) -> lis
         raise InputError(f"split is {split!r}; give each arm's share, as {{'A': 0.5, 'B': 0.5}}.")
     shares = np.zeros(len(layout.arms))
     for arm, share in split.items():
-        shares[layout.number_of(arm)] = require_number(f"split[{arm!r}]", share, positive=True)
+        shares[_planned(layout, arm)] = require_number(f"split[{arm!r}]", share, positive=True)
     if lacking := [arm for arm, share in zip(layout.arms, shares, strict=True) if not share]:
         raise InputError(f"split has no share for {listed(lacking)}; give one to every arm.")
     assigned = lru_cache(1)(layout.assigned)
@@ -41,3 +41,14 @@ def mismatches(layout: Layout, split: Any, comparisons: list[Comparison]) -> lis
         return ""
 
     return list(map(mismatch, comparisons))
+
+
+def _planned(layout: Layout, arm: Any) -> int:
+    try:
+        return layout.number_of(arm)
+    except InputError:
+        raise InputError(
+            f"The planned arm {quoted(arm)} has no units: the table has only "
+            f"{listed(layout.arms)}. Find where its units were lost; or if it is misspelt or was "
+            "never run, correct split= (--split)."
+        ) from None

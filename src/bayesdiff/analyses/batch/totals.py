@@ -11,23 +11,26 @@ from bayesdiff.core.errors import InputError
 from bayesdiff.core.samples import Sample
 from bayesdiff.tables import columns
 from bayesdiff.tables.selection import Pair
-from bayesdiff.tables.wording import as_text, quoted, spelling_key
+from bayesdiff.tables.wording import as_text, listed, quoted, spelling_key
 
 
 class Totals(Layout):
     def __init__(
         self, frame: pd.DataFrame, by: str, control: Any, segments: list[str], spelling: str | None
     ) -> None:
+        present = set(map(spelling_key, frame.columns))
+        if not any({"metric", "n", *own} <= present for own in (["successes"], ["mean", "sd"])):
+            raise InputError(
+                "Totals need the columns metric, n, and successes or mean and sd; the table has "
+                f"{listed(frame.columns)}. Rename its columns, and add any that it lacks."
+            )
         metrics = columns.labels(frame, "metric", spelling)
         columns.refuse_twins(metrics, () if spelling else metrics.cat.categories)
         if metrics.isna().all():
             raise InputError("The column metric is empty; name what each row measures.")
-        present = set(map(spelling_key, frame.columns))
-        if "successes" not in present and not {"mean", "sd"} <= present:
-            raise InputError("Totals need the columns metric, n, and successes or mean and sd.")
         self.figures = {
             name: columns.numbers(frame, name, may_be_coded=False).to_numpy()
-            if name in present | {"n"}
+            if name in present
             else np.full(len(frame), np.nan)
             for name in ("n", "successes", "mean", "sd")
         }
@@ -42,6 +45,11 @@ class Totals(Layout):
                         f"both {quoted(names[row])} in {quoted(self.arms[arm])}; add them up, or "
                         "name the column that tells them apart with segments=."
                     )
+
+    def comparisons(self) -> list[Comparison]:
+        """A segment need not measure every metric. One that lacks only an arm's row fails."""
+        measured = {(metric, segment) for metric, segment, _ in self._places}
+        return [each for each in super().comparisons() if (each.metric, each.cells[0]) in measured]
 
     def samples(self, comparison: Comparison) -> Pair:
         segment, *arms = comparison.cells
@@ -62,6 +70,9 @@ class Totals(Layout):
         if (row := self._places.get((metric, segment, arm))) is None:
             raise InputError(f"There is no row for {quoted(label)}.")
         n, successes, mean, sd = (column[row].item() for column in self.figures.values())
+        if np.isnan(n) or (np.isnan(successes) and np.isnan(mean + sd)):
+            place = as_text(self.frame.index[row])
+            raise InputError(f"Row {place} needs n, and successes or mean and sd; fill them in.")
         if np.isnan(successes):
             return inputs.from_stats(label, mean, sd, n)
         return inputs.from_successes(label, successes, n)
