@@ -108,7 +108,7 @@ def test_marginal_likelihood_and_design(as_json, tmp_path):
     assert planned == bd.design(effect=bd.Normal(0.5, 0.1), test="one_sample", n=40).to_dict()
 
 
-def test_batch_writes_labels_as_text(run, as_json, tmp_path, latte):
+def test_batch_writes_labels_as_text(run, tmp_path, latte):
     import openpyxl
 
     table = (
@@ -126,12 +126,13 @@ def test_batch_writes_labels_as_text(run, as_json, tmp_path, latte):
         "--by=arm",
         "--control=a",
     )
-    rows = as_json(*arguments, "--output", tmp_path / "out.xlsx")["rows"]
+    printed = run(*arguments, "--output", tmp_path / "out.xlsx", "--json", "--seed=1", code=3).out
+    rows = json.loads(printed)["rows"]
     assert rows[0]["estimate"] == pytest.approx(11, abs=0.3)
     assert rows[1]["problems"].startswith("Row 2, column 'note': 'x'")
     cell = openpyxl.load_workbook(tmp_path / "out.xlsx").active["B2"]
     assert (cell.value, cell.data_type) == ("=1+1", "s")
-    assert "student_t" in run(*arguments).out
+    assert "student_t" in run(*arguments, code=3).out
 
 
 def test_reports_and_exports(run, tmp_path):
@@ -230,6 +231,25 @@ REFERENCE_FILES = [
     ("first_row_na.csv", "paired post pre", "Left out 1 pair"),
     ("table.ods", "paired post pre", "n = 9."),
     ("table.dta", "paired post pre", "n = 9."),
+    ("item_means.csv", "independent scale1 --by cond --control y", ") = -0.30,"),
+    ("correlated_ratings.csv", "paired spoken written", "t(13) = 1.84"),
+    ("code99_in_binary.csv", "two-groups improved --by arm --control A", "--missing 99)"),
+    ("code99_in_binary.csv", "two-groups improved --by arm --control A --missing 99", "→ 38.9%"),
+    ("codes_98_99.csv", "independent rating --by arm --control A", "--missing 98 99)"),
+    ("codes_98_99.csv", "independent rating --by arm --control A --missing 98 99", "-2.00"),
+    ("qualtrics_legacy.csv", "independent Q1 --by cond --control a", "n = 6 and 6"),
+    ("binary_words.csv", "two-groups outcome --by arm --control A", "--levels"),
+    (
+        "binary_words.csv",
+        "two-groups outcome --by arm --control A --levels unchanged improved",
+        "60.0% → 60.0%",
+    ),
+    ("totals_no_metric.csv", "batch --from-stats --by arm --control A", "Totals need the columns"),
+    (
+        "srm_absent_arm.csv",
+        "batch --from-stats --by arm --control A --split A=1 B=1 C=1",
+        "has no units",
+    ),
 ]
 
 

@@ -9,11 +9,16 @@ from bayesdiff.cli.arguments import parser
 from bayesdiff.core.console import spare_the_console
 from bayesdiff.core.errors import EngineError, EvidenceError, InputError
 
+FAILED_ROWS = 3
 INTERRUPTED = 130
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    """Exit with 0; 2 for bad input; 1 if the engine or the evidence fails; 130 on Ctrl-C."""
+    """Run a command, and give its exit code.
+
+    That is 0; 1 if the engine or the evidence fails; 2 for bad input; 3 if some rows of a batch
+    fail; 130 on Ctrl-C.
+    """
     spare_the_console()
     try:
         with warnings.catch_warnings():
@@ -26,6 +31,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     except (EngineError, EvidenceError) as error:
         _complain(error)
         return 1
+    except commands.FailedRows as error:
+        _complain(error)
+        return FAILED_ROWS
     except KeyboardInterrupt:
         return INTERRUPTED
     return 0

@@ -29,7 +29,7 @@ _INTERVAL: dict[str, Any] = {"nargs": 2, "type": float, "metavar": ("LOW", "HIGH
 _LABELS: dict[str, Any] = {"nargs": "+", "metavar": "NAME"}
 _COLUMNS: dict[str, Any] = {"nargs": "+", "metavar": "COLUMN"}
 _ID: dict[str, Any] = {
-    "metavar": "COLUMN",
+    **_COLUMNS,
     "help": "each row's unit: matches pairs, averages repeats",
 }
 _SWITCH: dict[str, Any] = {"action": "store_true", "default": None}
@@ -115,6 +115,7 @@ def _add_file(command: argparse.ArgumentParser) -> None:
     group.add_argument(
         "--nan-policy", choices=("omit", "raise"), help="keep to complete rows, or refuse any other"
     )
+    group.add_argument("--levels", nargs="+", metavar="WORD", help="an outcome's, lowest first")
     group.add_argument("--keep-all-rows", **_SWITCH, help="no row is a total or a mean")
     group.add_argument("--labels", **_LABELS, help="names, X Y; or for case twins, exact or merge")
 

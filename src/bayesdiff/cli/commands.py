@@ -7,14 +7,20 @@ from functools import partial
 from typing import Any
 
 import bayesdiff as bd
+from bayesdiff.cli import idle_flags
 from bayesdiff.cli.output import Output
 from bayesdiff.core.errors import InputError
 
 Flags = dict[str, Any]
 
 
+class FailedRows(Exception):
+    """A batch was shown and written, but some of its comparisons could not be made."""
+
+
 def run(arguments: Namespace) -> None:
     flags = {name: value for name, value in vars(arguments).items() if value is not None}
+    idle_flags.refuse(flags)
     flags |= {name: dict(pairs) for name, pairs in _take(flags, "priors", "split").items()}
     inputs = [flags[name] for name in ("file", "program", "data") if name in flags]
     output = Output(**_take(flags, "json", "report", "export", "output", "force"))
@@ -26,11 +32,13 @@ def _take(flags: Flags, *names: str) -> Flags:
     return {name: flags.pop(name) for name in names if name in flags}
 
 
-def _read(flags: Flags, *label_columns: str | None) -> Any:
+def _read(flags: Flags, *label_columns: str | None, **more: Any) -> Any:
     from bayesdiff.tables.reading import load_table
 
     how = _take(flags, "sheet", "encoding", "decimal", "missing", "skip_rows", "keep_all_rows")
-    return load_table(flags.pop("file"), text=[name for name in label_columns if name], **how)
+    return load_table(
+        flags.pop("file"), text=[name for name in label_columns if name], **how, **more
+    )
 
 
 def _labels(flags: Flags) -> None:
@@ -38,23 +46,13 @@ def _labels(flags: Flags) -> None:
         flags["labels"] = flags["labels"][0]
 
 
-def _compare(test: Callable[..., bd.Result], flags: Flags, output: Output) -> None:
+def _compare(test: Callable[..., Any], flags: Flags, output: Output) -> None:
     _labels(flags)
     categorical = flags.pop("categorical", [])
-    if categorical and "covariates" not in flags:
-        raise InputError("--categorical says how to read covariates; name them with --covariates.")
-    flags["data"] = _read(flags, flags.get("by"), flags.get("id"), *categorical)
-    if not flags.pop("averaged", False):
-        _fit(test, flags, output)
-        return
-    single = ("family", "equal_var", "counts", "covariates", "sensitivity", "sequential", "decide")
-    clash = [
-        *_take(flags, *single, "rope", "at_least", "better"),
-        *["export"] * bool(output.export),
-    ]
-    if clash:
-        raise InputError(f"--{min(clash).replace('_', '-')} cannot be used with --averaged.")
-    _fit(partial(bd.ttest_averaged, paired=test is bd.ttest_paired), flags, output)
+    flags["data"] = _read(flags, flags.get("by"), *flags.get("id", []), *categorical)
+    if flags.pop("averaged", False):
+        test = partial(bd.ttest_averaged, paired=test is bd.ttest_paired)
+    _fit(test, flags, output)
 
 
 def _fit(test: Callable[..., Any], flags: Flags, output: Output) -> None:
@@ -63,6 +61,8 @@ def _fit(test: Callable[..., Any], flags: Flags, output: Output) -> None:
     deciding = flags.pop("decide", False) or bool(stakes)
     stakes |= {"units": flags["units"]} if "units" in flags else {}
     result = test(**flags)
+    if isinstance(result, bd.Result) and not result.fit.model.is_sampled:
+        idle_flags.refuse_without_stan(flags)
     extras = {name: result.apa() if name == "apa" else getattr(bd, name)(result) for name in asked}
     output.show(result, extras | ({"decision": result.decide(**stakes)} if deciding else {}))
 
@@ -84,9 +84,9 @@ def _marginal_likelihood(flags: Flags, output: Output) -> None:
 
 
 def _batch(flags: Flags, output: Output) -> None:
-    labels = flags["by"], flags.get("id"), *flags.get("segments", []), *flags.pop("categorical", [])
+    labels = [*flags.get("id", []), *flags.get("segments", []), *flags.pop("categorical", [])]
     run: Any = bd.batch_from_stats if flags.pop("from_stats", False) else bd.batch
-    frame = _read(flags, *labels, "metric" * (run is not bd.batch))
+    frame = _read(flags, flags["by"], *labels, text_if_any=[] if run is bd.batch else ["metric"])
     flags["control"] = None if flags.pop("all_pairs", False) else flags["control"]
     _labels(flags)
     flags |= {
@@ -99,11 +99,21 @@ def _batch(flags: Flags, output: Output) -> None:
         if address := flags.pop("scheduler", None):
             flags["executor"] = stack.enter_context(_dask_client(address)).get_executor()
         table = run(frame, **flags)
-    output.show_batch(table)
+    _finish_batch(table, output)
+
+
+def _finish_batch(table: Any, output: Output) -> None:
+    failures = table["problems"][table["estimate"].isna()]
+    is_partial = table.attrs["interrupted"] or len(failures) == len(table)
+    output.show_batch(table, is_partial)
     if table.attrs["interrupted"]:
         raise KeyboardInterrupt
-    if table["estimate"].isna().all():
-        raise InputError(f"No comparison could be made. The first: {table['problems'].iloc[0]}")
+    if is_partial:
+        raise InputError(f"No comparison could be made. The first: {failures.iloc[0]}")
+    if len(failures):
+        raise FailedRows(
+            f"{len(failures):,} of {len(table):,} comparisons failed. The first: {failures.iloc[0]}"
+        )
 
 
 def _dask_client(address: str) -> Any:

@@ -4,6 +4,7 @@ import errno
 import json
 import os
 import sys
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass
@@ -12,7 +13,7 @@ from typing import Any
 
 import bayesdiff as bd
 from bayesdiff.core.errors import InputError
-from bayesdiff.core.files import require_replaceable
+from bayesdiff.core.files import require_replaceable, unused_beside
 from bayesdiff.results.export import check_folder
 from bayesdiff.results.summaries import json_ready
 
@@ -67,7 +68,7 @@ class Output:
             if self.export:
                 outcome.export(self.export, force=self.force)
 
-    def show_batch(self, table: Any) -> None:
+    def show_batch(self, table: Any, is_partial: bool) -> None:
         from bayesdiff.tables.writing import write_table
 
         if self.json:
@@ -81,9 +82,20 @@ class Output:
             text = shown.to_string(index=False, float_format="{:.4g}".format)
         with _printed(text):
             if self.output:
-                write_table(table, self.output, self.force)
+                with _target(self.output, is_partial) as path:
+                    write_table(table, path, self.force)
             if self.report:
-                bd.report(table, self.report, force=self.force)
+                with _target(self.report, is_partial) as path:
+                    bd.report(table, path, force=self.force)
+
+
+@contextmanager
+def _target(name: str, is_partial: bool) -> Iterator[Path]:
+    """Partial rows neither take the place of a finished batch, nor pass for one."""
+    path = unused_beside(Path(name), "partial") if is_partial else Path(name)
+    yield path
+    if is_partial:
+        warnings.warn(f"The rows so far are in {path}; {name} was not touched.", stacklevel=2)
 
 
 @contextmanager
