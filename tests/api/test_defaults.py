@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 from scipy import integrate, special, stats
 from support import assert_agree, assert_same_evidence, first_sentence, with_t
@@ -44,6 +44,7 @@ def test_rates(hits, n, mean, sd, higher, bf10):
     assert_same_evidence(bd.proportions(hits, n, rng=2).bayes_factor, result.bayes_factor)
 
 
+@example(7, 29, 0, 0, True)
 @given(
     st.integers(2, 3000),
     st.integers(2, 3000),

@@ -125,6 +125,8 @@ class Rates(NamedTuple):
             [f(a) - f(a + b) for a, b in self] for f in (special.psi, _trigamma)
         )
         sd, kinks = math.sqrt(of_x + of_y), [(-y, math.sqrt(of_y)), (x, math.sqrt(of_x))]
+        if self.x[1] + self.y[1] <= 1:  # with no failures, the density has a logarithmic pole at 0
+            kinks.append((0, 1e-5 * math.sqrt(min(of_x, of_y))))
         edges = np.append(self._edges(x - y, sd, kinks), np.clip(0, x - y - 9 * sd, x - y + 9 * sd))
         values, (a, b) = _nodes(edges := np.unique(edges.clip(-80, 80))), self.y
         # The ratio's Jacobian is x's rate, which raises the first shape of y's by one.
