@@ -252,7 +252,10 @@ class Adjustment:
         (x, y), offsets = self.scatters[:, :-1], self.means[:, :-1]
         share_x, axes = linalg.eigh(x[:, :-1], (x + y)[:, :-1])
         products = np.array([own[:, -1] - own[:, :-1] @ self.slopes for own in (x, y)]) / unit
-        turned = Slopes(share_x.clip(0, 1), products @ axes, offsets @ axes)
+        # Along an axis on which a group is constant, its share and product are only rounding.
+        varies = np.array([share_x, 1 - share_x]) > 1e-12
+        share_x = np.where(varies.all(axis=0), share_x, varies[0])
+        turned = Slopes(share_x, products @ axes * varies, offsets @ axes)
         return turned, np.linalg.slogdet(axes)[1] + self.size * math.log(unit)
 
     def compressed(self, sample: Sample) -> Sample:
