@@ -36,7 +36,7 @@ def rare(share: float, shape: stats.rv_continuous, base: Population | None = Non
 
 SMALL, LARGE, BASE = (14, 30, 500), (30, 500, 5000), plain(stats.norm(100, 10))
 UNEQUAL = ((20, 500), (200, 5000))
-ORDERS = rare(0.002, stats.randint(20, 21), plain(stats.poisson(0.1)))
+ORDERS = rare(0.002, stats.binom(20, 1), plain(stats.poisson(0.1)))
 PRICE, QUICK = stats.uniform(9.99, 1e-300), plain(stats.norm(400, 40))
 RATINGS = plain(stats.binom(4, 0.85, 1))
 Sizes = int | tuple[int, int]
@@ -116,7 +116,7 @@ def replicate(name: str, n: Sizes, index: int) -> tuple[bool, bool, bool, float]
     low, high = posterior.hdi(0.95)
     welch = stats.ttest_ind(x, y, equal_var=False).confidence_interval()
     is_certain = abs(posterior.cdf(truth) - 0.5) >= 0.499
-    widening = (high - low) / np.ptp(welch)
+    widening = (high - low) / np.ptp(welch) if np.ptp(welch) else np.inf
     return low <= truth <= high, welch.low <= truth <= welch.high, is_certain, widening
 
 

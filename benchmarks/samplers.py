@@ -24,16 +24,27 @@ SHAPES = {
 }
 TESTS = {
     "two_groups": bd.two_groups,
+    "named family": lambda x, y, **options: bd.two_groups(x, y, family=_family(x, y), **options),
     "ttest_independent": bd.ttest_independent,
     "Student-t": lambda x, y, **options: bd.ttest_independent(x, y, family="student_t", **options),
     "ttest_paired": lambda x, y, **options: bd.ttest_paired(x[: len(y)], y[: len(x)], **options),
 }
 
 
+def _family(x: np.ndarray, y: np.ndarray) -> str:
+    """One that a user might name for such data."""
+    values = np.concatenate([x, y])
+    if values.min() < 0 or values.max() > 1e9:
+        return "student_t"
+    if np.all(values == values.round()):
+        return "negative_binomial"
+    return "gamma" if values.min() > 0 else "hurdle_gamma"
+
+
 def case(index: int) -> tuple[str, str, np.ndarray, np.ndarray]:
     """Sizes run from 2 to 2,000; a fifth have a huge effect, and some a huge offset."""
     rng = np.random.default_rng([15, index])
-    shape, test = rng.choice(list(SHAPES)), rng.choice(list(TESTS), p=[0.55, 0.15, 0.15, 0.15])
+    shape, test = rng.choice(list(SHAPES)), rng.choice(list(TESTS), p=[0.2, 0.35, 0.15, 0.15, 0.15])
     sizes = np.exp(rng.uniform(math.log(2), math.log(2000), 2)).round().astype(int)
     x, y = (SHAPES[shape](rng, n) for n in (sizes if rng.random() < 0.3 else sizes[[0, 0]]))
     size = rng.choice([0, 0.4, 8, 300], p=[0.4, 0.4, 0.1, 0.1])

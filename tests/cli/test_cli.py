@@ -41,7 +41,7 @@ def as_json(run):
 
 def test_text_and_json_mirror_the_result(run, as_json, grip_result, latte_result):
     assert run("paired", *GRIP, "--seed", 1).out == f"{grip_result}\n"
-    assert as_json("two-groups", *LATTE) == latte_result.to_dict()
+    assert as_json("two-groups", *LATTE, "--family=student_t") == latte_result.to_dict()
 
 
 def test_every_test_flag_reaches_the_test(as_json, latte):
@@ -85,9 +85,16 @@ def test_real_data_at_default_settings(as_json, shared):
     maize = as_json("paired", data / "darwin_maize.csv", "crossed", "self")
     assert sleep["bayes_factor"]["bf10"] == pytest.approx(17.2581, abs=1e-4)
     assert maize["bayes_factor"]["bf10"] == pytest.approx(1.54417, abs=1e-5)
-    iq = as_json("two-groups", data / "kruschke_iq.csv", "iq", "--by=group", "--control=placebo")
+    iq = as_json(
+        "two-groups",
+        data / "kruschke_iq.csv",
+        "iq",
+        "--by=group",
+        "--control=placebo",
+        "--family=student_t",
+    )
     row = iq["summary"]["mean_diff"]
-    assert iq["family"] == "student_t"
+    assert iq["problems"] == []
     assert row["mean"] == pytest.approx(1.02, abs=0.05)
     assert (row["hdi_low"], row["hdi_high"]) == pytest.approx((0.19, 1.88), abs=0.1)
     arms = "--by=segment", "--control=no_email", "--treatment=mens_email", "--counts=count"
@@ -128,11 +135,11 @@ def test_batch_writes_labels_as_text(run, tmp_path, latte):
     )
     printed = run(*arguments, "--output", tmp_path / "out.xlsx", "--json", "--seed=1", code=3).out
     rows = json.loads(printed)["rows"]
-    assert rows[0]["estimate"] == pytest.approx(11, abs=0.3)
+    assert rows[0]["estimate"] == pytest.approx(11.536, abs=1e-3)
     assert rows[1]["problems"].startswith("Row 2, column 'note': 'x'")
     cell = openpyxl.load_workbook(tmp_path / "out.xlsx").active["B2"]
     assert (cell.value, cell.data_type) == ("=1+1", "s")
-    assert "student_t" in run(*arguments, code=3).out
+    assert "11.54" in run(*arguments, code=3).out
 
 
 def test_reports_and_exports(run, tmp_path):

@@ -88,7 +88,7 @@ def test_commands(start, capsys, command):
 
     arguments = [*command.split(), "--json", "--seed=1"]
     windows = evidence(finish(start("-m", "bayesdiff", *arguments)))
-    assert main([*arguments, "--force"]) == 0
+    assert main(arguments + ["--force"] * ("--report" in arguments)) == 0
     for ours, theirs in zip(evidence(capsys.readouterr().out), windows, strict=True):
         assert_agree(ours[0], theirs[0], ours[1], theirs[1])
 
@@ -106,4 +106,4 @@ def test_ctrl_c_keeps_a_batchs_finished_rows(start, tmp_path):
     time.sleep(35)
     process.send_signal(signal.SIGINT)  # which Wine delivers as Ctrl-C
     assert "\\u6771" in finish(process, code=130)
-    assert pd.read_csv("rows.csv").problems.str.contains("interrupted").any()
+    assert pd.read_csv("rows.partial.csv").problems.str.contains("interrupted").any()

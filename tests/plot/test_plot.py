@@ -309,3 +309,16 @@ def test_bad_input_is_named_and_leaves_no_figure(draw, message):
 def test_a_risk_ratio_is_marked_at_one():
     figure = bd.plot.posterior(bd.proportions((3, 0), (500, 500), rng=1), "risk_ratio")
     assert "Above 1: 96.7%" in figure.axes[0].get_legend_handles_labels()[1]
+
+
+@pytest.mark.parametrize("n", [40, 600])
+def test_data_leaves_out_the_rows_that_lack_its_covariate(n):
+    rng = np.random.default_rng(n)
+    before = rng.normal(size=n)
+    table = {"arm": ["a", "b"] * (n // 2), "after": before + rng.normal(size=n)}
+    table["before"] = np.where(np.arange(n) % 5, before, np.nan)
+    result = bd.two_groups("after", data=table, by="arm", control="a", covariates="before", rng=1)
+    (ax,) = bd.plot.data(result).axes
+    assert ax.get_xlabel() == "before"
+    assert ax.lines
+    assert all(np.isfinite(line.get_xydata()).all() for line in ax.lines)

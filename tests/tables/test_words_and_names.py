@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from support import assert_agree
 
 import bayesdiff as bd
 from bayesdiff.api import observations
@@ -163,3 +164,23 @@ def test_a_keyword_of_another_test_says_whose_it_is(trial):
         bd.ttest_averaged(trial.kg, trial.age, seeed=1)
     with pytest.raises(bd.InputError, match="belongs to test='independent'"):
         bd.batch(trial, metrics=["kg"], equal_var=True, **LONG)
+
+
+def test_notes_quote_the_scale_and_the_text_that_was_taken_as_missing(trial):
+    table = trial.assign(arm=["null", *trial.arm[1:]])
+    own = {"data": table, "levels": WORDS, "covariates": "site", **LONG}
+    notes = " ".join(bd.ttest_independent("pain", **own).notes)
+    assert "Scored 'none' as 0, 'mild' as 1, 'severe' as 2." in notes
+    assert "Took 'NA' in the column 'site' as missing" in notes
+    assert "Took 'null' in the column 'arm' as missing" in notes
+
+
+@pytest.mark.parametrize("lone", range(4))  # as the fault hung on rounding
+def test_ancova_with_a_category_that_only_one_arm_has(trial, lone):
+    table = trial.assign(site=np.insert(np.resize(["Ely", "Rye", "Rye"], 47), lone, "Ayr"))
+    result = bd.ttest_independent("kg", data=table, covariates=["age", "site"], rng=1, **LONG)
+    for name in ("sigma_x", "sigma_y"):
+        assert result.exact(name) is not None
+        draws = result.draws(name)
+        error = draws.std() / result.convergence.ess_bulk.min() ** 0.5
+        assert_agree(result.summary().loc[name, "mean"], draws.mean().item(), error)

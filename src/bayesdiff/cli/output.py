@@ -19,8 +19,8 @@ from bayesdiff.results.summaries import json_ready
 
 _PRINTED = [
     *("n_x", "n_y", "omitted", "mean_x", "mean_y", "lift", "lift_low", "lift_high", "estimate"),
-    *("hdi_low", "hdi_high", "eti_low", "eti_high", "bf10", "adjusted_probability", "prob_win"),
-    *("expected_loss", "prob_best", "family", "problems"),
+    *("hdi_low", "hdi_high", "eti_low", "eti_high", "bf10", "prob_within_margin"),
+    *("adjusted_probability", "prob_win", "expected_loss", "prob_best", "family", "problems"),
 ]
 _CLOSED_PIPE = (errno.EPIPE, errno.EINVAL)  # the second is Windows's word for it
 

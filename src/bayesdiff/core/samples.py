@@ -55,6 +55,7 @@ class Source(NamedTuple):
     rows: int = 0
     blank_rows: int = 0
     empty_covariates: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)

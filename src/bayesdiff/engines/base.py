@@ -100,6 +100,8 @@ class Sampling:
         for name, least, most in (("draws", 20, MAX_DRAWS), ("warmup", 1, 1e6), ("chains", 1, 64)):
             if name in options:
                 options[name] = require_whole(name, options[name], least=least, most=most)
+        if options.get("sampler") == "exact":  # as a batch's row says; a fit also needs draws
+            options["sampler"] = "importance"
         sampling = cls(**options)
         require_choice("sampler", sampling.sampler, SAMPLERS)
         require_probability("target_accept", sampling.target_accept)

@@ -14,6 +14,7 @@ from bayesdiff.plot import canvas, labels
 from bayesdiff.plot.canvas import BLUE, GREY, RED, SMALL
 from bayesdiff.plot.labels import Fitted, Names
 from bayesdiff.plot.lettering import inches, wrapped
+from bayesdiff.results import wording
 from bayesdiff.results.result import Result
 
 _NAME_WIDTH, _LINE_HEIGHT = 1.7, 0.17  # inches
@@ -69,6 +70,8 @@ def forest(
     contrasts = {result.contrast for result in named.values()}
     title = f"Median and {ci.name}"
     title += f": {contrasts.pop()}" if len(contrasts) == 1 else ""
+    pulls = (wording.pull_on(labels.model_of(result), result) for result in named.values())
+    title += "".join(f"; under an informed prior, where {pull}" for pull in {*pulls} - {None})
     return draw_forest(panels, title, ax)
 
 

@@ -51,14 +51,15 @@ def against_covariate(model: Adjusted, ax: Axes | None) -> Figure | None:
     adjustment = model.adjustment
     starts = np.cumsum([0, *(len(term.centre) for term in adjustment.terms)])
     pairs = zip(adjustment.terms, adjustment.slopes[starts[:-1]], strict=True)
-    if not (numeric := [pair for pair in pairs if not pair[0].covariate.levels]):
+    numeric = [(t, slope) for t, slope in pairs if not (t.covariate.levels or t.marks_gaps)]
+    if not numeric:
         return None
     (term, slope), ax = max(numeric, key=lambda pair: abs(pair[1])), canvas.panel(ax)
     for sample, adjusted, colour in zip(
         model.samples, adjustment.residuals, (BLUE, ORANGE), strict=True
     ):
         shown = _scatter(ax, sample, term.covariate.column, colour, model)
-        ends = np.array([shown.min(), shown.max()])
+        ends = np.array([shown.min(initial=term.centre[0]), shown.max(initial=term.centre[0])])
         line = adjusted.mean + slope * (ends - term.centre) / term.scale
         ax.plot(ends, line, color=colour, label=f"{sample.label}, n = {sample.n:,}")
     canvas.note(ax, f"Least-squares slope {slope / term.scale[0]:.3g}")
@@ -67,6 +68,7 @@ def against_covariate(model: Adjusted, ax: Axes | None) -> Figure | None:
 
 
 def _scatter(ax: Axes, sample: Sample, across: str, colour: str, model: Model) -> Array:
+    sample = sample.select(~np.isnan(sample.columns[across]))
     if max(model.sizes) > MOST_POINTS:
         x, y = _binned_means(sample, across)
         ax.plot(x, y, "D", ms=4, color=colour, mfc="white")

@@ -19,7 +19,7 @@ def notes(model: Model) -> list[str]:
         )
     if omitted(model):
         found.append(f"Left out {_omissions(model)} with a missing value.")
-    return found + unused_covariates(model)
+    return [*found, *unused_covariates(model), *model.source.notes]
 
 
 def unused_covariates(model: Model) -> list[str]:

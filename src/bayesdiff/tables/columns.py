@@ -76,6 +76,7 @@ class Numbers:
     parsed: Parsed
     complaint: str = _NO_NUMBER
     may_be_coded: bool = True
+    notes: tuple[str, ...] = ()
 
     @classmethod
     def of(cls, frame: pd.DataFrame, name: str, *, may_be_coded: bool = True) -> "Numbers":

@@ -75,4 +75,5 @@ def _scored(frame: pd.DataFrame, name: str, words: list[str]) -> Numbers:
         f"is not one of the levels {listed(words)}; add it to levels= (--levels), or name it with "
         "missing= (--missing)"
     )
-    return Numbers(frame, name, parsed, complaint, may_be_coded=False)
+    scale = ", ".join(f"{quoted(word)} as {score}" for score, word in enumerate(words))
+    return Numbers(frame, name, parsed, complaint, may_be_coded=False, notes=(f"Scored {scale}.",))

@@ -9,7 +9,7 @@ import pandas as pd
 
 from bayesdiff.core.arrays import Indices
 from bayesdiff.core.errors import InputError
-from bayesdiff.core.samples import Sample
+from bayesdiff.core.samples import Sample, Source
 from bayesdiff.tables import columns, outcomes, units
 from bayesdiff.tables.columns import find_label, names_of
 from bayesdiff.tables.variables import Variables, as_frame, distinct_columns
@@ -74,7 +74,10 @@ def from_wide(
         _refuse_group_codes(*read[::-1])
         _refuse_group_codes(*read)
     rows = np.arange(len(frame))
-    samples = [Sample(str(each.name), each.at().to_numpy()) for each in read]
+    samples = [
+        Sample(str(each.name), each.at().to_numpy(), source=Source(notes=each.notes))
+        for each in read
+    ]
     blanks: Any = np.isnan([sample.values for sample in samples])
     if ids is not None:
         samples = [units.by_unit(sample, np.any(blanks, 0), ids) for sample in samples]
@@ -121,7 +124,9 @@ def from_long(
     ids = None if id is None else columns.ids(frame, id, spelling, np.concatenate(rows))
     beside |= {"covariates": covariates, "levels": levels, "keep_gaps": keep_gaps}
     variables = Variables(frame, value, by=by, ids=ids, spelling=spelling, **beside)
-    return compared(variables, rows, contrast, paired, int(groups.isna().sum()))
+    x, y = compared(variables, rows, contrast, paired, int(groups.isna().sum()))
+    notes = (*x.source.notes, *columns.missing_text(frame, groups))
+    return replace(x, source=x.source._replace(notes=notes)), y
 
 
 def compared(

@@ -101,7 +101,8 @@ class Variables:
                 np.where(codes < 0, np.nan, codes) if levels else self._numbers(name, rows)
             )
         per = "" if self.per is None else str(self.per)
-        source = Source(str(self.outcome), str(self.by), tuple(covariates), per)
+        notes = (*self.numbers[self.outcome].notes, *self.doubts)
+        source = Source(str(self.outcome), str(self.by), tuple(covariates), per, notes=notes)
         whole = Sample(label, values, counts, beside, rows, source=source)
         needed = [column for key, column in beside.items() if key == PER or not self.keep_gaps]
         is_missing = np.isnan(values)
