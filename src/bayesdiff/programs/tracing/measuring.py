@@ -92,10 +92,14 @@ def _written(node: Node, operands: list[str]) -> str:
         raise EngineError("a value cannot be followed through the program")
     if op[0].isalpha():
         return call_text(op, operands)
+    return _operation(op, operands, node.shape)
+
+
+def _operation(op: str, operands: list[str], shape: Shape | None) -> str:
     if len(operands) == 1:
         return f"({op}{operands[0]})" if op in "-!" else f"({operands[0]}{op})"
     # Between scalars, Stan takes only the plain operators.
-    return f"({operands[0]} {op.lstrip('.') if node.shape == () else op} {operands[1]})"
+    return f"({operands[0]} {op.lstrip('.') if shape == () else op} {operands[1]})"
 
 
 def _packed(items: Any, kind: str | None) -> str:

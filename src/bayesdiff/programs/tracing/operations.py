@@ -33,6 +33,8 @@ _PRODUCTS: dict[tuple[str | None, str | None], str] = {
     ("row_vector", "matrix"): "row_vector",
     ("row_vector", "vector"): "real",
 }
+_Rearrangement = tuple[Callable[..., Any], str | None, int]
+"""How to move the elements, the kind of the result, and how many operands hold elements."""
 
 
 def apply(graph: Graph, op: str, *operands: Node) -> Node:
@@ -111,17 +113,22 @@ def _rearranged(graph: Graph, op: str, operands: Sequence[Node]) -> Node | None:
     return graph.gathered(move(*arrays, *settings), kind, traits_of(moved))
 
 
-def _rearrangement(
-    op: str, operands: Sequence[Node]
-) -> tuple[Callable[..., Any], str | None, int] | None:
-    """How to move the elements, the kind of the result, and how many operands hold elements."""
+def _rearrangement(op: str, operands: Sequence[Node]) -> _Rearrangement | None:
     first, count = operands[0], len(operands)
     kinds = {operand.kind for operand in operands}
     if not kinds <= KIND_RANKS.keys():
         return None
+    widest = max(kinds, key=lambda kind: (KIND_RANKS[kind or ""], kind != "int"))
+    return (
+        _reshaping(op, first, count)
+        or _joining(op, first, count, widest)
+        or _selection(op, first, count)
+    )
+
+
+def _reshaping(op: str, first: Node, count: int) -> _Rearrangement | None:
     order = "C" if first.array_rank else "F"
     items = "int" if first.kind == "int" else "real"
-    widest = max(kinds, key=lambda kind: (KIND_RANKS[kind or ""], kind != "int"))
     match op, count:
         case "'" | "transpose", 1:
             return np.transpose, _TRANSPOSED.get(first.kind or ""), 1
@@ -131,6 +138,14 @@ def _rearrangement(
             return np.asarray, "matrix", 1
         case "to_matrix", 3:
             return lambda a, *shape: a.reshape(shape, order="F"), "matrix", 1
+        case "rep_vector" | "rep_row_vector" | "rep_matrix" | "rep_array", _ if not first.shape:
+            kind = items if op == "rep_array" else op[4:]
+            return lambda a, *shape: np.broadcast_to(a, shape), kind, 1
+    return None
+
+
+def _joining(op: str, first: Node, count: int, widest: str | None) -> _Rearrangement | None:
+    match op, count:
         case "{}" | "[]", _:
             kind = "matrix" if first.shape else "row_vector"
             return lambda *parts: np.stack(parts), widest if op == "{}" else kind, count
@@ -138,9 +153,11 @@ def _rearrangement(
             return lambda *parts: np.hstack(parts), widest, 2
         case "append_array", 2:
             return lambda *parts: np.concatenate(parts), widest, 2
-        case "rep_vector" | "rep_row_vector" | "rep_matrix" | "rep_array", _ if not first.shape:
-            kind = items if op == "rep_array" else op[4:]
-            return lambda a, *shape: np.broadcast_to(a, shape), kind, 1
+    return None
+
+
+def _selection(op: str, first: Node, count: int) -> _Rearrangement | None:
+    match op, count:
         case "head", 2:
             return lambda a, n: a[:n], first.kind, 1
         case "tail", 2:

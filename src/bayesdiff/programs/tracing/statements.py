@@ -82,12 +82,9 @@ class _Tracer(Evaluator):
             case "assign":
                 self._assign(expressions[0], statement.name, self.value(expressions[1]))
             case "block":
-                self.scope = self.scope.new_child()
-                for inner in statement.body:
-                    self.run(inner)
+                self._block(statement)
             case "declare":
-                for declared in statement.declarations:
-                    self._declare(declared)
+                self._declarations(statement)
             case "~":
                 self._tilde(statement)
             case "if":
@@ -100,6 +97,15 @@ class _Tracer(Evaluator):
                 self._reject()
             case "break" | "continue" | "return":
                 self._leave(statement.kind, self.value(expressions[0]) if expressions else None)
+
+    def _block(self, statement: Statement) -> None:
+        self.scope = self.scope.new_child()
+        for inner in statement.body:
+            self.run(inner)
+
+    def _declarations(self, statement: Statement) -> None:
+        for declared in statement.declarations:
+            self._declare(declared)
 
     def _reject(self) -> None:
         condition = self.guard or self.graph.number(1)
