@@ -1,4 +1,4 @@
-"""Simulation-based calibration of every model with proper priors, as a Markdown table.
+"""Simulation-based calibration of the models, as a Markdown table.
 
     python benchmarks/calibration.py [--replications 400] [--seed 1]
 
@@ -7,6 +7,9 @@ them, and fits. The priors are held fixed: the defaults are set from the data, s
 drawn from them. If the fits are right, then under H1 each true value has a uniform rank among its
 posterior draws, and over both hypotheses the posterior probability of H1
 averages 1/2.
+
+The default estimates of `two_groups` have other priors than its test, so only their ranks are
+checked.
 """
 
 import argparse
@@ -143,6 +146,20 @@ def binomial(rng: np.random.Generator, effect: bool) -> Simulation:
     return Simulation(truth, partial(bd.proportions, successes, SIZES, priors=priors))
 
 
+def default_rates(rng: np.random.Generator, effect: bool) -> Simulation:
+    mu = rng.beta(0.5, 0.5, 2)
+    truth = {"mean_diff": mu[0] - mu[1]} | _by_group(mu=mu)
+    return Simulation(truth, partial(bd.proportions, rng.binomial(SIZES, mu), SIZES))
+
+
+def default_means(rng: np.random.Generator, effect: bool) -> Simulation:
+    """Wide priors stand in for the flat ones. The sizes are equal, so that neither arm borrows."""
+    mu, sigma = rng.normal(0, 100, 2), np.exp(rng.uniform(-2, 2, 2))
+    x, y = rng.normal(mu, sigma, (SIZES[1], 2)).T
+    truth = {"mean_diff": mu[0] - mu[1]} | _by_group(mu=mu)
+    return Simulation(truth, partial(bd.two_groups, x, y))
+
+
 def negative_binomial(rng: np.random.Generator, effect: bool) -> Simulation:
     priors = {
         "level": bd.LogNormal(4, 0.7),
@@ -170,7 +187,10 @@ MODELS: dict[str, Simulator] = {
     "two groups, gamma_shape_rate": gamma_shape_rate,
     "two groups, binomial": binomial,
     "two groups, negative_binomial": negative_binomial,
+    "two groups, binomial, default estimates": default_rates,
+    "two groups, mean, default estimates": default_means,
 }
+WITHOUT_NULL = (gamma_shape_rate, default_rates, default_means)
 
 
 def _uniform_rank(draws: Array, truth: float, rng: np.random.Generator) -> float:
@@ -180,7 +200,7 @@ def _uniform_rank(draws: Array, truth: float, rng: np.random.Generator) -> float
 
 def calibrate(simulate: Simulator, replications: int, seed: list[int]) -> list[str]:
     """The cells of a model's row. A fit that reports a problem counts like any other."""
-    has_null = simulate is not gamma_shape_rate
+    has_null = simulate not in WITHOUT_NULL
     ranks, probabilities, refused, withheld = defaultdict(list), [], 0, 0
     for replication in range(replications):
         rng = np.random.default_rng([*seed, replication])
