@@ -141,10 +141,12 @@ class Case:
 
     @cached_property
     def idata(self) -> Any:
-        with self.estimates_twin():
+        with self.estimates_twin() as twin:
             idata = pm.sample(
                 2000, chains=4, cores=1, target_accept=0.9, random_seed=SEED, progressbar=False
             )
+            for rv in twin.free_RVs:  # PyMC gives no log likelihood of a model with initial values
+                twin.set_initval(rv, None)
             pm.compute_log_likelihood(idata, progressbar=False)
         return idata
 
