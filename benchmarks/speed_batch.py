@@ -67,8 +67,13 @@ def on_dask_losing_a_worker(comparisons: int) -> Measured:
         LocalCluster(host="127.0.0.1", silence_logs=50, **settings) as cluster,
         Client(cluster) as client,
     ):
-        threading.Timer(5, psutil.Process(cluster.workers[0].pid).kill).start()
-        return measure(comparisons, executor=client.get_executor())
+        killer = threading.Timer(5, psutil.Process(cluster.workers[0].pid).kill)
+        killer.start()
+        measured = measure(comparisons, executor=client.get_executor())
+        if killer.is_alive():
+            killer.cancel()
+            raise RuntimeError("the batch ended before a worker was killed; make it longer")
+        return measured
 
 
 def rows() -> Iterator[list[object]]:
