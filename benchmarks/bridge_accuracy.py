@@ -21,7 +21,7 @@ from measuring import ROOT, duration, print_table
 
 import bayesdiff as bd
 from bayesdiff.engines import embedded, settle
-from bayesdiff.engines.base import Program, shipped, stan_json
+from bayesdiff.engines.base import Program, stan_json
 from bayesdiff.numerics.bridge import bridge_sample
 from bayesdiff.programs.densities import with_constants
 
@@ -78,9 +78,9 @@ def targets() -> dict[str, tuple[Program, str, float]]:
     }
     found = {}
     for name, result in fits.items():
-        model = result.fit.model
-        data = model.data(model.alternative_parts()[0], model.rows)
-        found[name] = shipped(model.program), data, result.marginal_likelihood.log_value
+        program = result.fit.model.program
+        data = program.data(program.h1_parts[0], program.rows)
+        found[name] = program.source, data, result.marginal_likelihood.log_value
     for name in AGAINST_R:
         code, data, truth = CASES[name]
         found[name] = Program("model", with_constants(code)), stan_json(data), truth

@@ -15,9 +15,8 @@ checked.
 import argparse
 import math
 from collections import defaultdict
-from collections.abc import Callable
-from dataclasses import dataclass
-from functools import partial
+from collections.abc import Callable, Sequence
+from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -25,12 +24,14 @@ from scipy import stats
 
 import bayesdiff as bd
 from bayesdiff.api.options import fit
-from bayesdiff.core.arrays import Array, Numbers
+from bayesdiff.core.arrays import Array
 from bayesdiff.core.hypotheses import Hypotheses
 from bayesdiff.core.inputs import group
 from bayesdiff.core.samples import Moments
-from bayesdiff.models.paired import Paired
-from bayesdiff.numerics import normal_evidence
+from bayesdiff.models.normal_form import NormalForm
+from bayesdiff.models.study import Study
+from bayesdiff.models.t_programs import PairedProgram
+from bayesdiff.models.t_test import TTest
 
 # Small samples, so that the priors matter, and unlike ones, so that a swap would show.
 SIZES = (15, 10)
@@ -48,16 +49,28 @@ class Simulation(NamedTuple):
 Simulator = Callable[[np.random.Generator, bool], Simulation]
 
 
-@dataclass(frozen=True, eq=False)
-class FixedPriorPaired(Paired):
+class FixedProgram(PairedProgram):
+    unit = 1.0
+
+
+class FixedForm(NormalForm):
+    unit = 1.0
+
+    def _standardised(self, moments: Sequence[Moments]) -> list[Moments]:
+        return list(moments)
+
+
+class FixedPriorPaired(TTest):
     """Sigma's prior is HalfNormal(1) in the data's own units, whatever the sample's SD."""
 
-    @property
-    def unit(self) -> float:
-        return 1.0
+    @cached_property
+    def program(self) -> FixedProgram:
+        return FixedProgram(self.study, tuple(self.quantities), self.tested, self._robust, True)
 
-    def _exact(self, moments: list[Moments], scale: Numbers) -> normal_evidence.Exact:
-        return normal_evidence.one_sample(self.tested, scale, moments[0], half_normal=True)
+    @cached_property
+    def closed_form(self) -> FixedForm | None:
+        moments = [self.study.samples[0].moments]
+        return None if self._robust else FixedForm(self.study, moments, self.tested.prior, True)
 
 
 def _by_group(**pairs: Any) -> dict[str, float]:
@@ -80,7 +93,7 @@ def paired(rng: np.random.Generator, effect: bool, *, family: str) -> Simulation
     tested = Hypotheses.of(bd.Cauchy(0, 0.707), "two-sided", 0)
     return Simulation(
         truth,
-        lambda **options: fit(FixedPriorPaired((sample,), family, tested, "half_normal"), options),
+        lambda **options: fit(FixedPriorPaired(Study((sample,)), family, tested, True), options),
     )
 
 

@@ -112,7 +112,7 @@ def replicate(name: str, n: Sizes, index: int) -> tuple[bool, bool, bool, float]
     rng = np.random.default_rng([list(SCENARIOS).index(name), *sizes, index])
     x, y = draw_x(sizes[0], rng), draw_y(sizes[-1], rng)
     model = two_group_model(two_samples(x, y, "raise"), "auto", None, None, None)
-    posterior = model.marginal("mean_diff")
+    posterior = model.closed_form.marginal("mean_diff")
     low, high = posterior.hdi(0.95)
     welch = stats.ttest_ind(x, y, equal_var=False).confidence_interval()
     is_certain = abs(posterior.cdf(truth) - 0.5) >= 0.499

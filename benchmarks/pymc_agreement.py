@@ -160,16 +160,16 @@ class Case:
     @cached_property
     def log_density_gap(self) -> float:
         """The largest gap at random points, under H1 and H0, with every constant kept."""
-        model = self.result.fit.model
-        (alternative,), null = model.alternative_parts(), model.null_part()
+        program = self.result.fit.model.program
+        (alternative,), null = program.h1_parts, program.null_part
         gaps = self._gaps(alternative, self.twin())
         if null:
             gaps += self._gaps(null, self.twin(effect=False))
         return float(np.abs(gaps).max())
 
     def _gaps(self, part: Any, twin: pm.Model) -> list[float]:
-        model, sampling = self.result.fit.model, self.result.fit.sampling
-        sampler = target_of(model, part, sampling)
+        program, sampling = self.result.fit.model.program, self.result.fit.sampling
+        sampler = target_of(program, part, sampling)
         names = sampler.density.model.param_names(include_tp=True, include_gq=True)
         # Python mode: a few points do not repay a C compile.
         twin_density = remove_value_transforms(twin).compile_logp(mode="FAST_COMPILE")
@@ -177,7 +177,7 @@ class Case:
         def twin_point(point: Array) -> Draws:
             values = sampler.density.constrain(point[None], seed=0)[0]
             written = dict(zip(names, values, strict=True))
-            return self._twin_point(twin, written | model.reported(written))
+            return self._twin_point(twin, written | program.reported(written))
 
         def flat_twin_point(point: Array) -> Array:
             return np.hstack(list(twin_point(point).values()))
@@ -201,7 +201,7 @@ class Case:
             )
             for method in ("mean", "sd")
         }
-        draws = self.result.fit.posterior.table | self.result.fit.posterior.quantities
+        draws = self.result.fit.sampled.posterior.table | self.result.fit.draws
         # Quantiles, because sigma has no variance where nu can come near 2.
         for name, ours in self._twin_point(self.estimates_twin(), draws).items():
             sides = np.atleast_3d(ours, posterior[name].to_numpy())

@@ -22,7 +22,7 @@ import bayesdiff as bd
 from bayesdiff.core.inputs import two_samples
 from bayesdiff.engines import cmdstan, settle
 from bayesdiff.fit.hypotheses import target_of
-from bayesdiff.models.best import Best
+from bayesdiff.models.choice import two_group_model
 
 GRIP, LATTE = (pd.read_csv(ROOT / "examples" / f"{name}.csv") for name in ("grip", "latte"))
 LATTE_MODELS = [
@@ -81,8 +81,9 @@ def effective_draws() -> Iterator[Timed]:
         ).posterior.mean_diff.values
 
     def posterior_only() -> np.ndarray:
-        model = Best(two_samples(LATTE.test, LATTE.control, "raise"), "student_t")
-        target = target_of(model, model.alternative_parts()[0], sampling)
+        samples = two_samples(LATTE.test, LATTE.control, "raise")
+        program = two_group_model(samples, "student_t").program
+        target = target_of(program, program.h1_parts[0], sampling)
         return target.draw(sampling, np.random.default_rng())["mean_diff"]
 
     def whole_fit(sampler: str = "nuts") -> np.ndarray:

@@ -16,14 +16,34 @@ data {
   int<lower=0, upper=1> standardised;
   int<lower=0, upper=1> flat;      // 1 makes the priors of the difference and each log SD flat
   vector<lower=0>[2] borrowed;     // added to each group's sum of squares, x first; usually 0
-#include blocks/t_test.stan
+  int<lower=0, upper=1> has_effect;   // 1 is H1; 0 fixes the effect at fixed_effect
+  real fixed_effect;                  // 0 for H0; it is delta if `standardised`, and else mean_diff
+  real<lower=0> delta_df;             // 1 is Cauchy; Inf is normal
+  real delta_loc;
+  real<lower=0> delta_scale;
+  vector[2] delta_range;              // the prior is cut to this: (0, Inf) is "greater"
+  int<lower=0, upper=1> half_normal;  // 1 is sigma ~ HalfNormal(sigma_scale); 0 is Jeffreys' prior
+  real<lower=0> sigma_scale;
+  real<lower=0> unit;                 // roughly the residual SD
   vector[2] centre;                // roughly the adjusted means; it only guides the sampler
   vector[K] slope_centre;          // the same for the slopes
 #include blocks/outputs.stan
 }
 transformed data {
   vector[2] n = [sum(weight_x), sum(weight_y)]';
-#include blocks/t_test_range.stan
+  real log_mass = log_effect_mass(delta_range, delta_df, delta_loc, delta_scale);
+  real effect_unit = standardised ? 1 : unit;
+  // Data put delta and sigma on a thin curve, so the sampler moves in the mean difference instead,
+  // from the range's finite edge. Within two edges it moves in delta itself.
+  int in_delta = !is_inf(delta_range[2] - delta_range[1]);
+  real edge = 0;
+  for (end in delta_range) {
+    if (!in_delta && !is_inf(end)) {
+      edge = end;
+    }
+  }
+  real z_lower = delta_range[1] - edge;
+  real z_upper = delta_range[2] - edge;
 }
 parameters {
   real<lower=0> sigma_x;
@@ -36,12 +56,14 @@ transformed parameters {
   real sigma_y = unequal_var ? own_sigma_y[1] : sigma_x;
   real pooled_sd = hypot(sigma_x * sqrt(n[1]), sigma_y * sqrt(n[2])) / sqrt(sum(n));
   real step = standardised && !in_delta ? unit / pooled_sd : 1;
-  real delta = has_effect ? edge + z_effect[1] * step : 0;
+  real delta = has_effect ? edge + z_effect[1] * step : fixed_effect / effect_unit;
   if (flat) {
     step = hypot(sigma_x / sqrt(n[1]), sigma_y / sqrt(n[2])) / pooled_sd;
     delta = (centre[1] - centre[2]) / pooled_sd + z_effect[1] * step;
   }
   real mean_diff = delta * (standardised ? pooled_sd : unit);
+  real log_effect_prior = effect_lpdf(delta | delta_df, delta_loc, delta_scale) - log_mass
+                          - log(effect_unit);
   real error = inv_sqrt(n[1] / square(sigma_x) + n[2] / square(sigma_y));
   real mu_y = centre[2] + n[1] * square(error / sigma_x) * (centre[1] - centre[2] - mean_diff)
               + error * z_mu;
@@ -62,7 +84,7 @@ model {
   if (flat) {
     target += log(pooled_sd);  // flat in mean_diff, and not in delta
   } else if (has_effect) {
-    target += effect_lpdf(delta | delta_df, delta_loc, delta_scale) - log_mass;
+    target += log_effect_prior + log(effect_unit);
   }
   target += -0.5 * (weight_x' * square((x - mu_x - covariates_x * slopes) / sigma_x));
   target += -0.5 * (weight_y' * square((y - mu_y - covariates_y * slopes) / sigma_y));

@@ -8,7 +8,8 @@ functions {
 }
 data {
 #include blocks/two_samples.stan
-  int<lower=0, upper=1> has_effect;  // 1 is H1; 0 makes the means equal
+  int<lower=0, upper=1> has_effect;  // 1 is H1; 0 fixes mu_x - mu_y at fixed_effect
+  real fixed_effect;                 // 0 for H0
   vector[2] mu_loc;                  // x first
   vector<lower=0>[2] mu_scale;
   real mu_lower;                     // may be -Inf
@@ -21,15 +22,16 @@ data {
 #include blocks/outputs.stan
 }
 transformed data {
-  // Given that the means are equal, their prior is the product of the two.
+  // Given the difference, mu_y's prior is the product of the two, cut to keep both means legal.
   real share_x = square(mu_scale[2] / hypot(mu_scale[1], mu_scale[2]));
-  real shared_loc = mu_loc[2] + share_x * (mu_loc[1] - mu_loc[2]);
+  real shared_loc = mu_loc[2] + share_x * (mu_loc[1] - fixed_effect - mu_loc[2]);
   real shared_scale = mu_scale[1] * sqrt(share_x);
-  real z_lower = (mu_lower - centre) / unit;
+  real mu_y_lower = mu_lower + (has_effect ? 0 : fmax(-fixed_effect, 0));
+  real z_lower = (mu_y_lower - centre) / unit;
   real log_mass = 0;
   if (!is_inf(mu_lower)) {
     log_mass = has_effect ? normal_lcdf(mu_loc | mu_lower, mu_scale)
-                          : normal_lcdf(shared_loc | mu_lower, shared_scale);
+                          : normal_lcdf(shared_loc | mu_y_lower, shared_scale);
   }
 }
 parameters {
@@ -41,7 +43,7 @@ parameters {
 }
 transformed parameters {
   real mu_y = centre + unit * z_mu_y;
-  real mu_x = has_effect ? centre + unit * z_mu_x[1] : mu_y;
+  real mu_x = has_effect ? centre + unit * z_mu_x[1] : mu_y + fixed_effect;
 }
 model {
   target += (1 + has_effect) * log(unit);  // the Jacobian
@@ -59,7 +61,13 @@ model {
   target += weight_y' * location_scale_log_lik(y, mu_y, sigma_y, nu);
 }
 generated quantities {
-  real mean_diff = has_effect ? unit * (z_mu_x[1] - z_mu_y) : 0;
+  real mean_diff = has_effect ? unit * (z_mu_x[1] - z_mu_y) : fixed_effect;
+  // The prior on mean_diff that those on the two means imply.
+  real log_effect_prior = normal_lpdf(mean_diff | mu_loc[1] - mu_loc[2], hypot(mu_scale[1], mu_scale[2]));
+  if (!is_inf(mu_lower)) {
+    log_effect_prior += normal_lcdf(shared_loc - share_x * mean_diff + fmin(mean_diff, 0) | mu_lower,
+                                    shared_scale) - log_mass;
+  }
 #include blocks/comparisons.stan
   vector[write_log_lik * (N_x + N_y)] log_lik;
   vector[write_y_rep * (N_x + N_y)] y_rep;

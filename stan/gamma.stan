@@ -9,7 +9,8 @@ functions {
 }
 data {
 #include blocks/two_samples.stan
-  int<lower=0, upper=1> has_effect;  // 1 is H1; 0 fixes log_ratio at 0
+  int<lower=0, upper=1> has_effect;  // 1 is H1; 0 fixes log_ratio at fixed_effect
+  real fixed_effect;                 // 0 for H0
   real<lower=0> ratio_df;            // 1 is Cauchy; Inf is normal
   real ratio_loc;
   real<lower=0> ratio_scale;
@@ -35,7 +36,8 @@ transformed parameters {
   real share_x = hurdle ? rate_x[1] : 1;  // above 0; it is 1 without the hurdle
   real share_y = hurdle ? rate_y[1] : 1;
   real log_level = log_positive_level + log(share_x * share_y) / 2;
-  real log_ratio = sum(log_positive_ratio) + has_effect * log(share_x / share_y);
+  real log_ratio = has_effect ? log_positive_ratio[1] + log(share_x / share_y) : fixed_effect;
+  real log_effect_prior = effect_lpdf(log_ratio | ratio_df, ratio_loc, ratio_scale);
   real mu_x = exp(log_level + log_ratio / 2);
   real mu_y = exp(log_level - log_ratio / 2);
   real positive_mean_x = mu_x / share_x;
@@ -44,7 +46,7 @@ transformed parameters {
 model {
   target += normal_lpdf(log_level | log_level_loc, log_level_scale);
   if (has_effect) {
-    target += effect_lpdf(log_ratio | ratio_df, ratio_loc, ratio_scale);
+    target += log_effect_prior;
   }
   target += normal_lpdf([log_cv_x, log_cv_y] | log_cv_loc, log_cv_scale);
   if (hurdle) {

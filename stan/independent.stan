@@ -1,60 +1,82 @@
 // The independent-groups t-test (Maier et al., "Model-averaged Bayesian t tests").
-//   x, y ~ Normal(mu +- delta * pooled_sd / 2, sigma_x or sigma_y), or Student-t with those SDs
+//   x, y ~ Normal(mu_x or mu_y, sigma_x or sigma_y), or Student-t with those means and SDs
 //   sigma_x^2 = sigma^2 / (2 rho), sigma_y^2 = sigma^2 / (2 (1 - rho)); rho ~ Beta(1, 1), or 1/2
-//   delta ~ StudentT(delta_df, delta_loc, delta_scale), cut to delta_range; under H0 it is 0
-//   p(mu) = 1; p(sigma^2) = 1 / sigma^2, or sigma ~ HalfNormal(sigma_scale); nu - 2 ~ Exponential(1)
+//   delta = (mu_x - mu_y) / pooled_sd ~ StudentT(delta_df, delta_loc, delta_scale), cut to delta_range
+//   p(mu_y) = 1; p(sigma^2) = 1 / sigma^2, or sigma ~ HalfNormal(sigma_scale); nu - 2 ~ Exponential(1)
 functions {
 #include functions/location_scale.stan
 #include functions/effect_prior.stan
 #include functions/t_test.stan
+
+  /** The root of the groups' variances averaged by their sizes, over the common scale. */
+  real pooled_per_scale(array[] real logit_rho, array[] real nu, data real share_x) {
+    real odds = exp(sum(logit_rho));
+    return sd_per_scale(nu) * sqrt((1 + share_x / odds + (1 - share_x) * odds) / 2);
+  }
 }
 data {
-#include blocks/two_samples.stan
-  int<lower=0, upper=1> unequal_var;  // 0 fixes rho at 1/2
-#include blocks/t_test.stan
-  int<lower=0, upper=1> robust;       // 1 is a Student-t likelihood; 0 is normal
-  vector[2] centre;                   // roughly where x and y lie; it only guides the sampler
-#include blocks/outputs.stan
+  int<lower=1> N_x;
+  vector[N_x] x;                        // the treatment
+  vector<lower=0>[N_x] weight_x;        // how often each row occurred: 1 for raw data
+  int<lower=1> N_y;
+  vector[N_y] y;                        // the control
+  vector<lower=0>[N_y] weight_y;
+  int<lower=0, upper=1> has_effect;     // 1 is H1; 0 fixes delta at fixed_effect
+  real fixed_effect;                    // 0 for H0
+  int<lower=0, upper=1> unequal_var;    // 0 fixes rho at 1/2
+  real<lower=0> delta_df;               // 1 is Cauchy; Inf is normal
+  real delta_loc;
+  real<lower=0> delta_scale;
+  vector[2] delta_range;                // the prior is cut to this: (0, Inf) is "greater"
+  int<lower=0, upper=1> half_normal;    // 1 is sigma ~ HalfNormal(sigma_scale); 0 is Jeffreys' prior
+  real<lower=0> sigma_scale;
+  int<lower=0, upper=1> robust;         // 1 is a Student-t likelihood; 0 is normal
+  real<lower=0> unit;                   // roughly the data's SD, and where x and y lie;
+  vector[2] centre;                     // they only guide the sampler
+  int<lower=0, upper=1> write_log_lik;  // 1 gives each row's log likelihood, for LOO
+  int<lower=0, upper=1> write_y_rep;    // 1 gives a new value for each row
 }
 transformed data {
-  vector[2] n = [sum(weight_x), sum(weight_y)]';
-#include blocks/t_test_range.stan
+  real n_x = sum(weight_x);
+  real n_y = sum(weight_y);
+  real share_x = n_x / (n_x + n_y);
+  real log_mass = log_effect_mass(delta_range, delta_df, delta_loc, delta_scale);
 }
 parameters {
-  real<lower=0> z_scale;  // the likelihood's scale over `unit`; sigma has no bound as nu nears 2
+  real<lower=0> scale;  // the likelihood's common scale: sigma, or less for Student-t
   array[robust] real<lower=2> nu;
   array[unequal_var] real logit_rho;
-  array[has_effect] real<lower=z_lower, upper=z_upper> z_effect;
-  real z_mu;              // mu in errors from its best value; small groups make a funnel of mu
+  // mean_diff / unit. The data put delta and sigma on a thin ridge, and these two on none.
+  array[has_effect] real<
+    lower=bound(delta_range[1], scale * pooled_per_scale(logit_rho, nu, share_x) / unit),
+    upper=bound(delta_range[2], scale * pooled_per_scale(logit_rho, nu, share_x) / unit)> gap;
+  real z_mu;  // mu_y in standard errors from its best value, as small groups make a funnel of mu_y
 }
 transformed parameters {
   real rho = inv_logit(sum(logit_rho));
-  real scale_x = unit * z_scale / sqrt(2 * rho);
-  real scale_y = unit * z_scale / sqrt(2 * inv_logit(-sum(logit_rho)));
-  real sigma = unit * z_scale * sd_per_scale(nu);
-  real pooled_sd = sd_per_scale(nu) * hypot(scale_x * sqrt(n[1]), scale_y * sqrt(n[2])) / sqrt(sum(n));
-  real delta = has_effect ? edge + z_effect[1] * (in_delta ? 1 : unit / pooled_sd) : 0;
-  real mean_diff = delta * pooled_sd;
-  real mu_x;
-  real mu_y;
-  real log_jacobian = log(sigma / z_scale) + (has_effect && !in_delta ? log(unit / pooled_sd) : 0);
-  {
-    real pull_x = inv_logit(sum(logit_rho) + log(n[1] / n[2]));
-    real error = scale_x * sqrt(pull_x / n[1]);
-    mu_y = centre[2] + pull_x * (centre[1] - centre[2] - mean_diff) + error * z_mu;
-    mu_x = mu_y + mean_diff;
-    log_jacobian += log(error);
-  }
+  real scale_x = scale / sqrt(2 * rho);
+  real scale_y = scale / sqrt(2 * inv_logit(-sum(logit_rho)));
+  real pooled_sd = scale * pooled_per_scale(logit_rho, nu, share_x);
+  real mean_diff = has_effect ? gap[1] * unit : fixed_effect * pooled_sd;
+  real delta = mean_diff / pooled_sd;
+  real log_effect_prior = effect_lpdf(delta | delta_df, delta_loc, delta_scale) - log_mass;
+  real pull_x = inv_logit(sum(logit_rho) + log(n_x / n_y));  // x's share of what is known of mu_y
+  real error_mu = scale_x * sqrt(pull_x / n_x);
+  real mu_y = centre[2] + pull_x * (centre[1] - centre[2] - mean_diff) + error_mu * z_mu;
+  real mu_x = mu_y + mean_diff;
 }
 model {
-  target += log_jacobian;
-  // 1 / sigma^2 on the variance is 2 / sigma on the SD.
-  target += log2() + (half_normal ? normal_lpdf(sigma | 0, sigma_scale) : -log(sigma));
+  if (has_effect) {
+    target += log_effect_prior - log(pooled_sd / unit);  // gap is delta times pooled_sd / unit
+  }
+  target += log(error_mu);  // a flat prior on mu_y
+  if (half_normal) {
+    target += log2() + normal_lpdf(scale | 0, sigma_scale / sd_per_scale(nu));
+  } else {
+    target += log(2 / scale);  // 1 / sigma^2 on the variance
+  }
   if (unequal_var) {
     target += logistic_lpdf(logit_rho[1] | 0, 1);  // a uniform rho
-  }
-  if (has_effect) {
-    target += effect_lpdf(delta | delta_df, delta_loc, delta_scale) - log_mass;
   }
   if (robust) {
     target += exponential_lpdf(nu[1] - 2 | 1);

@@ -39,6 +39,8 @@ transformed parameters {
               + error_mu * z_mu;
   real mu_x = mu_y + mean_diff;
   real pooled_sd = hypot(sigma_x * sqrt(n_x), sigma_y * sqrt(n_y)) / sqrt(n_x + n_y);
+  real delta = mean_diff / pooled_sd;
+  real log_effect_prior = cauchy_lpdf(delta | 0, delta_scale);
 }
 model {
   target += log(error_mu) + has_effect * log(error_diff);  // the Jacobian
@@ -46,14 +48,13 @@ model {
   if (!flat) {
     target += logistic_lpdf(2 * log(sigma_y / sigma_x) | 0, 1);
     if (has_effect) {
-      target += cauchy_lpdf(mean_diff | 0, delta_scale * pooled_sd);
+      target += log_effect_prior - log(pooled_sd);  // mean_diff is delta times pooled_sd
     }
   }
   target += weight_x' * normal_log_lik(x, mu_x, sigma_x) - 0.5 * borrowed[1] / sigma_x / sigma_x;
   target += weight_y' * normal_log_lik(y, mu_y, sigma_y) - 0.5 * borrowed[2] / sigma_y / sigma_y;
 }
 generated quantities {
-  real delta = mean_diff / pooled_sd;
   real relative_mean_diff = mean_diff / abs(mu_y);
   vector[write_log_lik * (N_x + N_y)] log_lik;
   vector[write_y_rep * (N_x + N_y)] y_rep;

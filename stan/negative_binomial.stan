@@ -19,7 +19,8 @@ functions {
 }
 data {
 #include blocks/two_samples.stan
-  int<lower=0, upper=1> has_effect;  // 1 is H1; 0 fixes log_ratio at 0
+  int<lower=0, upper=1> has_effect;  // 1 is H1; 0 fixes log_ratio at fixed_effect
+  real fixed_effect;                 // 0 for H0
   real<lower=0> ratio_df;            // 1 is Cauchy; Inf is normal
   real ratio_loc;
   real<lower=0> ratio_scale;
@@ -34,7 +35,8 @@ parameters {
   real log_cv_ratio;
 }
 transformed parameters {
-  real log_ratio = sum(own_log_ratio);
+  real log_ratio = has_effect ? own_log_ratio[1] : fixed_effect;
+  real log_effect_prior = effect_lpdf(log_ratio | ratio_df, ratio_loc, ratio_scale);
   real mu_x = exp(log_level + log_ratio / 2);
   real mu_y = exp(log_level - log_ratio / 2);
   real cv_x = exp(log_cv + log_cv_ratio / 2);
@@ -43,7 +45,7 @@ transformed parameters {
 model {
   target += normal_lpdf([log_level, log_cv, log_cv_ratio] | log_loc, log_scale);
   if (has_effect) {
-    target += effect_lpdf(log_ratio | ratio_df, ratio_loc, ratio_scale);
+    target += log_effect_prior;
   }
   target += weight_x' * count_log_lik(x, mu_x, cv_x);
   target += weight_y' * count_log_lik(y, mu_y, cv_y);

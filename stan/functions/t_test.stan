@@ -20,3 +20,11 @@ real log_effect_mass(data vector range, data real df, data real loc, data real s
 real sd_per_scale(array[] real nu) {
   return size(nu) == 0 ? 1.0 : sqrt(nu[1] / (nu[1] - 2));
 }
+
+/** An end of delta's range, in other units. Multiplying an infinite one would spoil the gradient. */
+real bound(data real delta, real sd) {
+  if (is_inf(delta)) {
+    return delta;
+  }
+  return delta * sd;
+}

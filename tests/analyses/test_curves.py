@@ -7,6 +7,7 @@ from scipy import stats
 from support import assert_agree
 
 import bayesdiff as bd
+from bayesdiff.fit.likelihoods import Reweighted
 from bayesdiff.numerics.reweighting import Anchor, Reweighter
 
 OPTIONS = {"alternative": "greater", "sigma_prior": "half_normal", "null": (-0.1, 0.1), "rng": 1}
@@ -41,11 +42,10 @@ def test_reweighted_sensitivity_matches_refits(grip, null):
 
 def test_reweighting_finds_the_spike_of_a_narrow_cauchy(grip):
     # The normal family has an exact curve, so send it down the road meant for Student-t.
-    from bayesdiff.analyses.prior_sensitivity import _Reweighted
-
     result = bd.ttest_paired(*grip, rng=1)
     exact = bd.sensitivity(result)
-    values, errors = _Reweighted(result, result.fit.model, exact.scale)(exact.scale)
+    sampled, tested = Reweighted((result.fit.sampled.runs,), "delta", 1), result.fit.model.tested
+    values, errors = sampled.covering(tested, exact.scale).log_bayes_factor(tested, exact.scale)
     for value, error, expected in zip(values, errors, exact.log_bf10, strict=True):
         assert_agree(value, expected, error)
 

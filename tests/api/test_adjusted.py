@@ -75,7 +75,7 @@ def test_the_program_agrees_with_the_exact_route(options, engine):
     )
     assert not result.problems
     assert_same_evidence(result.cross_checks["exact"], result.cross_checks["bridge"])
-    bridged = result.fit.alternative.evidence()
+    bridged = result.fit.sampled.runs.alternative.evidence()
     assert_agree(result.marginal_likelihood.log_value, bridged.log_value, bridged.error)
 
 
@@ -99,11 +99,11 @@ def test_the_pymc_twin_agrees():
 def test_log_lik_is_normal_about_the_regression():
     frame = trial(12)
     result = bd.ttest_independent("after", data=frame, covariates="before", **ARMS)
-    draw, rows = result.fit.posterior.likeliest(), frame[frame.arm == "new"]
+    draw, rows = result.fit.sampled.posterior.likeliest(), frame[frame.arm == "new"]
     value = {name: column.ravel()[0] for name, column in draw.table.items()}
     mean = value["mu_x"] + value["slopes.1"] * stats.zscore(frame.before)[frame.arm == "new"]
     expected = stats.norm(mean, value["sigma_x"]).logpdf(rows.after)
-    assert draw.log_lik(result.fit.model.samples)[0].ravel() == pytest.approx(expected)
+    assert draw.log_lik(result.fit.model.study.samples)[0].ravel() == pytest.approx(expected)
 
 
 def test_adjusting_predicts_better_and_keeps_the_order_of_rows():

@@ -66,7 +66,7 @@ def test_rates_are_jeffreys_betas_and_compare_with_fishers_test(n_x, n_y, k_x, k
         "odds_ratio": lambda q: special.expit(special.logit(rates) + np.log(q)),
         "mu_x": lambda q: 0 * rates + q,
     }.items():
-        found = of_x.cdf(bound(model.marginal(name).quantile(shares))).mean(axis=0)
+        found = of_x.cdf(bound(model.closed_form.marginal(name).quantile(shares))).mean(axis=0)
         assert found == pytest.approx(shares, abs=1e-3), name
     table = [[hits[0], n_x - hits[0]], [hits[1], n_y - hits[1]]]
     for side in ("two-sided", "less", "greater"):

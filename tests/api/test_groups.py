@@ -1,7 +1,6 @@
 """Two-group estimation on the data that people bring: skewed, zero-heavy, stray and large."""
 
 import tracemalloc
-from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
@@ -12,9 +11,8 @@ from scipy import stats
 from support import assert_agree, assert_same_evidence
 
 import bayesdiff as bd
-from bayesdiff.api.options import fit
-from bayesdiff.core.inputs import group, two_samples
-from bayesdiff.models.best import Best
+from bayesdiff.core.inputs import group
+from bayesdiff.models.best import BestProgram
 from bayesdiff.numerics.compression import gauss_points
 from bayesdiff.results import cross_validation
 
@@ -178,20 +176,17 @@ def test_decisions_match_closed_forms():
     assert result.probability(rope=(-0.01, 0.04)) == decision.prob_in_rope
 
 
-@dataclass(frozen=True, eq=False)
-class Uncompressed(Best):
-    def compressed(self, sample):
-        return sample
-
-
 @pytest.mark.parametrize("stray", [[], [1e6]])
 def test_compressed_and_full_data_fits_agree(stray, monkeypatch):
     rng = np.random.default_rng(5)
     x, y = rng.standard_t(4, (2, 2500))
-    samples = two_samples(np.r_[x + 0.05, stray], y, "raise")
-    compressed = fit(Best(samples, "student_t"), {"rng": 1})
-    full = fit(Uncompressed(samples, "student_t"), {"rng": 2, "draws": 500})
-    assert sum(len(points.values) for points in compressed.fit.model.rows) < 120
+    samples = np.r_[x + 0.05, stray], y
+    compressed = bd.two_groups(*samples, family="student_t", rng=1)
+    with monkeypatch.context() as patch:
+        patch.setattr(BestProgram, "compressed", lambda self, sample: sample)
+        full = bd.two_groups(*samples, family="student_t", rng=2, draws=500)
+    assert sum(len(points.values) for points in full.fit.sampled.runs.program.rows) >= 5000
+    assert sum(len(points.values) for points in compressed.fit.sampled.runs.program.rows) < 120
     one, other = compressed.marginal_likelihood, full.marginal_likelihood
     assert_agree(one.log_value, other.log_value, one.error, other.error)
     clean = bd.two_groups(x + 0.05, y, family="student_t", rng=1)
@@ -199,11 +194,15 @@ def test_compressed_and_full_data_fits_agree(stray, monkeypatch):
 
     interpolated = full.loo().pointwise["elpd"]
     monkeypatch.setattr(cross_validation, "_ALL_UP_TO", np.inf)
-    exact = cross_validation.cross_validate(full.fit.posterior, "loo")
+    exact = cross_validation.cross_validate(full.fit, "loo")
     assert interpolated.sum() == pytest.approx(exact.elpd, abs=0.02)
     assert np.abs(interpolated - exact.pointwise["elpd"]).max() < 1e-3
     # Monte Carlo error in elpd is about that of the mean lp__, counted twice.
-    error = 2 * full.fit.posterior.table["lp__"].std() / np.sqrt(full.convergence.ess_tail.min())
+    error = (
+        2
+        * full.fit.sampled.posterior.table["lp__"].std()
+        / np.sqrt(full.convergence.ess_tail.min())
+    )
     assert_agree(compressed.loo().elpd, exact.elpd, error)
 
 
@@ -212,9 +211,9 @@ def test_points_are_refined_until_they_match_the_full_data():
     rng = np.random.default_rng(1)
     x, y = (np.r_[rng.normal(0, 1e-3, 9000), rng.normal(0, 1, 11_000)] for _ in "xy")
     result = bd.two_groups(x, y, family="student_t", draws=500, rng=1)
-    assert result.fit.model.refinement > 0
+    assert result.fit.sampled.runs.program.refinement > 0
     shape = stats.t(*(result.draws(name)[-1] for name in ("nu", "mu_x", "sigma_x")))
-    rows = result.fit.model.rows[0]
+    rows = result.fit.sampled.runs.program.rows[0]
     assert shape.logpdf(rows.values) @ rows.counts == pytest.approx(shape.logpdf(x).sum(), abs=1e-3)
 
 

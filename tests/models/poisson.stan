@@ -12,21 +12,23 @@ data {
   vector<lower=0>[N_x] exposure_x;
   vector<lower=0>[N_y] exposure_y;
   int<lower=0, upper=1> has_effect;
+  real fixed_effect;
   real<lower=0> ratio_scale;
 #include blocks/outputs.stan
 }
 parameters {
   real log_level;
-  array[has_effect] real log_ratio;
+  array[has_effect] real own_log_ratio;
 }
 transformed parameters {
-  real mu_x = exp(log_level + sum(log_ratio) / 2);
-  real mu_y = exp(log_level - sum(log_ratio) / 2);
+  real log_ratio = has_effect ? own_log_ratio[1] : fixed_effect;
+  real mu_x = exp(log_level + log_ratio / 2);
+  real mu_y = exp(log_level - log_ratio / 2);
 }
 model {
   target += normal_lpdf(log_level | 0, 3);
   if (has_effect) {
-    target += normal_lpdf(log_ratio[1] | 0, ratio_scale);
+    target += normal_lpdf(log_ratio | 0, ratio_scale);
   }
   target += weight_x' * poisson_log_lik(x, exposure_x, mu_x);
   target += weight_y' * poisson_log_lik(y, exposure_y, mu_y);

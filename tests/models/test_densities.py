@@ -11,8 +11,9 @@ from bayesdiff.engines import settle
 from bayesdiff.engines.base import POINTS
 from bayesdiff.fit.hypotheses import target_of
 from bayesdiff.models.choice import two_group_model
-from bayesdiff.models.independent import Independent
-from bayesdiff.models.paired import Paired
+from bayesdiff.models.program import Part
+from bayesdiff.models.study import Study
+from bayesdiff.models.t_test import TTest
 
 X = np.array([12.1, 9.4, 15.3, 11.0, 13.8, 10.2, 17.9])
 Y = np.array([8.2, 10.1, 7.7, 9.5, 12.4])
@@ -93,7 +94,7 @@ def best(model, part, q):
 
 
 def gamma(model, part, q):
-    data = [sample.values for sample in model.samples]
+    data = [sample.values for sample in model.study.samples]
     level = np.sqrt(q["mu_x"] * q["mu_y"])
     ratio = np.log(q["mu_x"] / q["mu_y"]) if part.region else None
     total = stats.lognorm(2, scale=np.sqrt(data[0].mean() * data[1].mean())).logpdf(level)
@@ -119,7 +120,7 @@ def gamma_shape_rate(model, part, q):
 
 
 def binomial(model, part, q):
-    pairs = zip(model.samples, (q["mu_x"], q["mu_y"]), strict=True)
+    pairs = zip(model.study.samples, (q["mu_x"], q["mu_y"]), strict=True)
     total = sum(stats.bernoulli(mu).logpmf(sample.values).sum() for sample, mu in pairs)
     if part.for_estimates:
         total += stats.beta(0.5, 0.5).logpdf([q["mu_x"], q["mu_y"]]).sum()
@@ -127,7 +128,7 @@ def binomial(model, part, q):
 
 
 def negative_binomial(model, part, q):
-    data = [sample.values for sample in model.samples]
+    data = [sample.values for sample in model.study.samples]
     level = np.sqrt(q["mu_x"] * q["mu_y"])
     cv = np.sqrt(q["cv_x"] * q["cv_y"])
     cv_ratio = q["cv_x"] / q["cv_y"]
@@ -150,8 +151,11 @@ def models():
     ]
     for index, (family, sigma_prior, *hypotheses) in enumerate(settings):
         tested = Hypotheses.of(*hypotheses)
-        yield Paired(samples[:1], family, tested, sigma_prior, 10.0), paired
-        yield Independent(samples, family, tested, sigma_prior, index in (1, 2)), independent
+        yield TTest(Study(samples[:1], 10.0), family, tested, sigma_prior == "half_normal"), paired
+        yield (
+            TTest(Study(samples), family, tested, sigma_prior == "half_normal", index in (1, 2)),
+            independent,
+        )
     for options in [("student_t", None, None), ("student_t", 3, 9), ("normal", None, 0)]:
         yield two_group_model(samples, *options, None), best
     yield two_group_model(samples, "mean", None, None, None), mean
@@ -164,12 +168,17 @@ def models():
     yield two_group_model(counts, "negative_binomial", None, None, None), negative_binomial
 
 
+def parts_of(program):
+    parts = [*program.h1_parts, program.null_part, program.estimates_part]
+    if program.takes_any_prior:
+        parts.append(Part(None, fixed_effect=0.4))
+    return filter(None, dict.fromkeys(parts))
+
+
 CASES = [
-    pytest.param(model, part, reference, id=f"{model.program}-{model.family}")
+    pytest.param(model, part, reference, id=f"{model.program.name}-{model.family}")
     for model, reference in models()
-    for part in filter(
-        None, dict.fromkeys([*model.alternative_parts(), model.null_part(), model.estimates_part()])
-    )
+    for part in parts_of(model.program)
 ]
 
 
@@ -179,7 +188,7 @@ def scipy_log_density(model, part, density, reference, point):
 
     def at(where):
         written = dict(zip(names, density.constrain(where[None], seed=0)[0], strict=True))
-        reported = model.reported(written)
+        reported = model.program.reported(written)
         reported |= {name: written[name] for name in ("sigma_x", "sigma_y") if name in written}
         total, own = reference(model, part, reported)
         return total, np.array([value for value in own if value is not None], dtype=float)
@@ -191,7 +200,7 @@ def scipy_log_density(model, part, density, reference, point):
 
 @pytest.mark.parametrize(("model", "part", "reference"), CASES)
 def test_bridgestan_density_matches_scipy(model, part, reference):
-    density = target_of(model, part, settle()).density
+    density = target_of(model.program, part, settle()).density
     points = np.random.default_rng(1).normal(size=(4, density.size))
     expected = [scipy_log_density(model, part, density, reference, point) for point in points]
     assert density(points) == pytest.approx(expected, abs=1e-6, rel=1e-10)
@@ -204,7 +213,7 @@ def test_bridgestan_density_matches_scipy(model, part, reference):
 @pytest.mark.parametrize(("model", "part", "reference"), CASES)
 def test_samplers_own_density_matches_scipy(model, part, reference, engine):
     sampling = settle(engine=engine, draws=1000, chains=1)
-    target = target_of(model, part, sampling)
+    target = target_of(model.program, part, sampling)
     table = target.draw(sampling, np.random.default_rng(1))
     points = table[POINTS][0, ::400]
     expected = [scipy_log_density(model, part, target.density, reference, u) for u in points]

@@ -45,8 +45,8 @@ CALLS = {
 
 
 def example_data(result):
-    model = result.fit.model
-    return json.loads(model.data(model.alternative_parts()[0], model.samples, "log_lik", "y_rep"))
+    program = result.fit.model.program
+    return json.loads(program.data(program.h1_parts[0], program.study.samples, "log_lik", "y_rep"))
 
 
 @pytest.fixture(scope="module", params=sorted(path.stem for path in STAN.glob("*.stan")))
@@ -66,13 +66,14 @@ def test_the_example_is_the_raw_data_of_a_call(example):
 
 def test_a_plain_run_gives_the_quantities_and_a_log_lik_a_row(example):
     name, data, result = example
-    data = data | result.fit.model.settings(result.fit.model.estimates_part())
+    program = result.fit.model.program
+    data = data | program.settings(program.estimates_part)
     table = embedded.sample(shipped(name), stan_json(data), EMBEDDED, 1, None)
-    for quantity, draws in result.fit.model.reported(table).items():
+    for quantity, draws in program.reported(table).items():
         ours = result.summary().loc[quantity]
         share = np.mean(draws < ours["median"])
         assert_agree(share, 0.5, 0.5 / math.sqrt(ours["ess_bulk"]), 0.5 / math.sqrt(1000))
-    rows = sum(sample.n for sample in result.fit.model.samples)
+    rows = sum(sample.n for sample in result.fit.model.study.samples)
     for variable in ("log_lik", "y_rep"):
         assert sum(column.startswith(variable) for column in table) == rows
 
@@ -82,7 +83,7 @@ def test_log_lik_and_y_rep_are_scipys(family):
     x, y = np.random.default_rng(1).gamma(3, 2, (2, 25))
     x[:9] *= family != "hurdle_gamma"
     result = bd.two_groups(x, y, family=family, draws=500, rng=1)
-    draw = result.fit.posterior.likeliest()
+    draw = result.fit.sampled.posterior.likeliest()
     q = {name: values.item() for name, values in draw.quantities.items()}
     rate = q.get("rate_x", 1)
     if "cv_x" in q:
@@ -90,7 +91,7 @@ def test_log_lik_and_y_rep_are_scipys(family):
     else:
         shape = stats.t(q.get("nu", np.inf), q["mu_x"], q["sigma_x"])
     expected = np.where(x == 0, np.log(1 - rate or 1), np.log(rate) + shape.logpdf(x))
-    samples = result.fit.model.samples
+    samples = result.fit.model.study.samples
     assert draw.log_lik(samples)[0].ravel() == pytest.approx(expected)
     new = draw.y_rep([sample.spaced(5000) for sample in samples], 1)[0].ravel()
     assert_agree(np.mean(new != 0), rate, math.sqrt(rate * (1 - rate) / 5000))

@@ -1,8 +1,9 @@
-"""A family is one program and one class, and its rows may have more columns than the outcome."""
+"""A family is one program and one Python file. Its rows may have columns beside the outcome."""
 
 import math
 import shutil
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 
 import matplotlib.pyplot as plt
@@ -15,7 +16,9 @@ import bayesdiff as bd
 from bayesdiff.api.options import fit
 from bayesdiff.core.inputs import two_samples
 from bayesdiff.engines.base import Program
-from bayesdiff.models.base import DIFFERENCE, Quantity, for_each_group
+from bayesdiff.models.program import StanProgram, two_sided
+from bayesdiff.models.quantities import DIFFERENCE, Quantity, for_each_group
+from bayesdiff.models.study import Study
 from bayesdiff.models.two_group import TwoGroupModel
 
 RNG = np.random.default_rng(1)
@@ -29,15 +32,22 @@ def result(tmp_path_factory):
     path = shutil.copy(Path(__file__).with_name("poisson.stan"), folder)
 
     @dataclass(frozen=True, eq=False)
-    class Poisson(TwoGroupModel):
-        program, effect = "poisson", "log_ratio"
-        stan_program = Program.from_file(Path(path))
+    class PoissonProgram(StanProgram):
+        name, source = "poisson", Program.from_file(Path(path))
 
         def settings(self, part):
-            return {"ratio_scale": 0.5}
+            return {"ratio_scale": self.own.prior.scale}
 
-        def own_log_prior(self, effects):
-            return bd.Normal(0, 0.5).log_pdf(effects)
+        def guesses(self, part):
+            return [{"log_level": 0, "own_log_ratio": 0}]
+
+    @dataclass(frozen=True, eq=False)
+    class Poisson(TwoGroupModel):
+        effect = "log_ratio"
+
+        @cached_property
+        def program(self):
+            return PoissonProgram(self.study, tuple(self.quantities), two_sided(bd.Normal(0, 0.5)))
 
         @property
         def quantities(self):
@@ -46,13 +56,11 @@ def result(tmp_path_factory):
 
         @property
         def words(self):
-            return self._words("Poisson likelihood", {"log_ratio": bd.Normal(0, 0.5)})
+            return self.described("Poisson likelihood", {"log_ratio": bd.Normal(0, 0.5)})
 
     groups = zip(two_samples(*COUNTS, "raise"), EXPOSURE, strict=True)
-    return fit(
-        Poisson(tuple(replace(s, columns={"exposure": e}) for s, e in groups), "poisson"),
-        {"rng": 1},
-    )
+    study = Study(tuple(replace(s, columns={"exposure": e}) for s, e in groups))
+    return fit(Poisson(study, "poisson"), {"rng": 1})
 
 
 def test_evidence_against_quadrature(result):
@@ -67,6 +75,7 @@ def test_evidence_against_quadrature(result):
     h0, _ = integrate.quad(joint, 0.4, 1.1, args=(0,))
     assert_agree(result.bayes_factor.log_bf10, math.log(h1 / h0), result.bayes_factor.error)
     assert_same_evidence(result.bayes_factor, result.cross_checks["savage_dickey"])
+    assert_same_evidence(result.bayes_factor, result.cross_checks["pinned"])
 
 
 def test_equal_outcomes_at_other_exposures_are_other_rows(result):

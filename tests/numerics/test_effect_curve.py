@@ -15,7 +15,7 @@ def test_the_error_is_honest_wherever_the_null_lies():
     for z in np.linspace(0, 6, 200):
         draws = z + signal.lfilter([math.sqrt(0.75)], [1, -0.5], rng.normal(size=2000))
         curve = EffectCurve.of(draws, np.zeros(2000), stats.norm.logpdf(z))
-        found = curve.integral(prior.log_pdf, [curve.grid((-math.inf, math.inf), prior.marks)])
+        found = curve.average(prior, prior.scale, [(-math.inf, math.inf)]).scaled(curve.log_at_zero)
         misses.append(found.log_value - math.log(stats.norm.pdf(z, 0, np.hypot(1, sizes)).mean()))
         errors.append(found.error)
     assert max(errors) < 0.25  # past which a Bayes factor is withheld

@@ -11,7 +11,7 @@ from scipy import optimize, stats
 from support import assert_agree
 
 import bayesdiff as bd
-from bayesdiff.numerics.marginal import ACCURACY, Marginal
+from bayesdiff.numerics.marginal import Marginal
 
 SHAPES = st.one_of(
     st.builds(stats.gamma, st.floats(2, 500)),
@@ -24,7 +24,7 @@ SHAPES = st.one_of(
 def test_a_marginal_is_scipys_even_from_a_poor_first_guess(shape, miss, width):
     sd = shape.std()
     found = Marginal.of(shape.logpdf, [(shape.mean() + miss * sd, width * sd)])
-    assert found.moments() == pytest.approx((shape.mean(), sd), abs=3 * ACCURACY * sd)
+    assert found.moments() == pytest.approx((shape.mean(), sd), abs=3 * found.errors()[0])
     start = optimize.brentq(
         lambda p: np.diff(shape.pdf(shape.ppf([p, p + 0.9])))[0], 1e-9, 0.1 - 1e-9
     )

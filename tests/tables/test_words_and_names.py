@@ -180,7 +180,7 @@ def test_ancova_with_a_category_that_only_one_arm_has(trial, lone):
     table = trial.assign(site=np.insert(np.resize(["Ely", "Rye", "Rye"], 47), lone, "Ayr"))
     result = bd.ttest_independent("kg", data=table, covariates=["age", "site"], rng=1, **LONG)
     for name in ("sigma_x", "sigma_y"):
-        assert result.exact(name) is not None
+        assert result.distribution(name).is_exact
         draws = result.draws(name)
         error = draws.std() / result.convergence.ess_bulk.min() ** 0.5
         assert_agree(result.summary().loc[name, "mean"], draws.mean().item(), error)

@@ -6,22 +6,20 @@ from typing import Any
 
 import numpy as np
 
-from bayesdiff.analyses.curves import model_under_test
+from bayesdiff.analyses.prior_sensitivity import model_under_test
 from bayesdiff.core.arrays import Array, Indices
 from bayesdiff.core.errors import EvidenceError, InputError, require_choice, require_whole
-from bayesdiff.core.evidence import bayes_factor, format_from_log
+from bayesdiff.core.evidence import format_from_log
 from bayesdiff.core.progress import track
 from bayesdiff.core.samples import Moments, Sample
 from bayesdiff.engines.base import SAMPLERS, Sampling
-from bayesdiff.fit.hypotheses import run_hypotheses
-from bayesdiff.fit.model_fit import fit_model
+from bayesdiff.fit.model_fit import factor_alone
 from bayesdiff.models.base import Model
-from bayesdiff.models.t_test import TTest
 from bayesdiff.results import wording
 from bayesdiff.results.result import Result
 
-_CHUNK = 4096
-_REFITTED_STEPS = 20
+_CHUNK = 4096  # steps at a time, to bound the memory
+_REFITTED_STEPS = 20  # enough for a curve, where each step costs a fit
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -75,36 +73,30 @@ def sequential(
     require_choice("sampler", sampler, SAMPLERS)
     model = model_under_test(result, "sequential")
     sampling = replace(result.fit.sampling, sampler=sampler)
-    if not model.samples or any(sample.counts is not None for sample in model.samples):
+    samples = model.study.samples
+    if not samples or any(sample.counts is not None for sample in samples):
         raise InputError("sequential needs observations in order, not counts or summaries of them.")
-    order = _arrival_order(model.samples)
+    order = _arrival_order(samples)
     n = np.arange(1, len(order) + 1)
-    if steps is None and not (isinstance(model, TTest) and not model.samples[0].columns):
+    is_plain_t_test = model.program and model.program.takes_any_prior and not samples[0].columns
+    if steps is None and not is_plain_t_test:
         steps = _REFITTED_STEPS
     if steps is not None:
         looks = min(require_whole("steps", steps, least=1), len(n))
         n = np.ceil(np.arange(1, looks + 1) * len(n) / looks).astype(np.intp)
-    sizes = np.array([np.cumsum(order == index)[n - 1] for index in range(len(model.samples))])
-    running = [
-        Moments(*(column[np.maximum(size, 1) - 1] for column in sample.running_moments()))
-        for sample, size in zip(model.samples, sizes, strict=True)
-    ]
-    ready = np.flatnonzero(np.all([~np.isnan(moments.ss) for moments in running], axis=0))
-    if not _needs_only_moments(model):  # each model knows whether it can take a constant group
-        ready = np.flatnonzero(sizes.min(axis=0) >= 2)
-    chunks = np.split(ready, range(0, len(ready), _CHUNK if _needs_only_moments(model) else 1)[1:])
-    log_bf10, error = np.full((2, len(n)), np.nan)
-    with track("Sequential analysis", len(chunks), result.fit.sampling.progress) as advance:
-        for rows in chunks:
-            if not (isinstance(model, TTest) and _needs_only_moments(model)):
-                log_bf10[rows], error[rows] = _refit(
-                    model, sizes[:, rows[0]], sampling, result.seed
-                )
-            else:
-                moments = [Moments(*(column[rows] for column in group)) for group in running]
-                log_bf10[rows], error[rows] = model.exact_log_bf(moments, model.tested.prior.scale)
+    sizes = np.array([np.cumsum(order == index)[n - 1] for index in range(len(samples))])
+    if _needs_only_moments(model):
+        return Sequential(result, n, *_from_moments(model, sizes, sampling))
+    found = np.full((2, len(n)), np.nan)
+    ready = np.flatnonzero(sizes.min(axis=0) >= 2)
+    with track("Sequential analysis", len(ready), sampling.progress) as advance:
+        for step in ready:
+            with suppress(InputError, EvidenceError):  # too tied so far, or too few to sample well
+                so_far = model.study.of_rows([slice(size) for size in sizes[:, step]])
+                if factor := factor_alone(replace(model, study=so_far), sampling, result.seed):
+                    found[:, step] = factor.log_bf10, factor.error
             advance()
-    return Sequential(result, n, log_bf10, error)
+    return Sequential(result, n, *found)
 
 
 def steps_to_draw(result: Result) -> int:
@@ -112,8 +104,40 @@ def steps_to_draw(result: Result) -> int:
 
 
 def _needs_only_moments(model: Model) -> bool:
-    """Then all the steps are computed at once."""
-    return isinstance(model, TTest) and model.is_exact and not model.samples[0].columns
+    moments = [sample.moments for sample in model.study.samples]
+    return bool(model.closed_form and model.closed_form.likelihood_at(moments))
+
+
+def _from_moments(model: Model, sizes: Indices, sampling: Sampling) -> Array:
+    """log BF10 and its error at many steps at once."""
+    assert model.closed_form
+    running = np.array(
+        [
+            np.take(_running_moments(sample), np.maximum(size, 1) - 1, axis=1)
+            for sample, size in zip(model.study.samples, sizes, strict=True)
+        ]
+    )
+    ready = np.flatnonzero(~np.isnan(running).any(axis=(0, 1)))
+    chunks = np.split(ready, range(_CHUNK, len(ready), _CHUNK))
+    found = np.full((2, sizes.shape[1]), np.nan)
+    with track("Sequential analysis", len(chunks), sampling.progress) as advance:
+        for steps in chunks:
+            likelihood = model.closed_form.likelihood_at([Moments(*g[:, steps]) for g in running])
+            assert likelihood
+            found[:, steps] = likelihood.log_bayes_factor(model.on_effect)
+            advance()
+    return found
+
+
+def _running_moments(sample: Sample) -> Moments:
+    """Those of the first value, the first two, and so on; NaN while they are constant."""
+    n = np.arange(1, len(sample.values) + 1)
+    shifted = sample.values - sample.values[0]
+    total = np.cumsum(shifted)
+    spread = np.maximum.accumulate(shifted) - np.minimum.accumulate(shifted)
+    varies = spread > np.maximum.accumulate(sample.rounding())
+    ss = np.where(varies, np.cumsum(shifted**2) - total**2 / n, np.nan)
+    return Moments(n, sample.values[0] + total / n, ss)
 
 
 def _arrival_order(samples: tuple[Sample, ...]) -> Indices:
@@ -129,19 +153,3 @@ def _arrival_order(samples: tuple[Sample, ...]) -> Indices:
         turns = labels
     owners = np.repeat(np.arange(len(samples)), [sample.n for sample in samples])
     return owners[np.argsort(np.concatenate(turns), kind="stable")]
-
-
-def _refit(model: Any, sizes: Indices, sampling: Sampling, seed: int) -> tuple[float, float]:
-    firsts = (s.select(slice(size)) for s, size in zip(model.samples, sizes, strict=True))
-    with suppress(InputError, EvidenceError):  # too tied so far, or too few to sample well
-        so_far = model.with_samples(tuple(sample.linearised() for sample in firsts))
-        if known := so_far.exact_factor():
-            return known.log_bf10, known.error
-        if not isinstance(model, TTest):
-            found = fit_model(so_far, sampling, seed).bayes_factor
-            return (found.log_bf10, found.error) if found else (np.nan, np.nan)
-        runs = run_hypotheses(so_far, sampling, seed, estimates=False)
-        assert runs.null  # every t-test has a null
-        factor = bayes_factor(runs.alternative.evidence(), runs.null.evidence())
-        return factor.log_bf10, factor.error
-    return np.nan, np.nan

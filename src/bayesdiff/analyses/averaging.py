@@ -1,5 +1,7 @@
 """A t-test averaged over an effect, unequal variances and outliers (Maier et al.)."""
 
+from __future__ import annotations
+
 import math
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -11,7 +13,6 @@ from numpy.typing import ArrayLike
 from bayesdiff.api import observations
 from bayesdiff.api.observations import TableOptions
 from bayesdiff.api.options import Null, fit
-from bayesdiff.api.ttests import test_of
 from bayesdiff.core.arrays import Draws
 from bayesdiff.core.errors import require_flag, seed_from
 from bayesdiff.core.evidence import (
@@ -28,7 +29,9 @@ from bayesdiff.core.progress import track
 from bayesdiff.fit.checks import Convergence
 from bayesdiff.fit.hypotheses import with_draws
 from bayesdiff.fit.pipeline import mix_draws
-from bayesdiff.models.t_test import EFFECTS, TTest, too_tied
+from bayesdiff.models.choice import Question, t_test
+from bayesdiff.models.study import Study
+from bayesdiff.models.t_test import EFFECTS, too_tied
 from bayesdiff.results import apa, wording
 from bayesdiff.results.result import Result
 from bayesdiff.results.summaries import Drawn, Posterior, json_ready
@@ -65,7 +68,7 @@ class _Mixture(Posterior):
         return replace(mixed, r_hat=np.full_like(mixed.r_hat, max(m.r_hat for m in self.members)))
 
     def __repr__(self) -> str:
-        return wording.page(wording.aligned(wording.estimate_rows(self.table(), self.ci)))
+        return wording.page(wording.aligned(wording.estimate_rows(self)))
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -157,15 +160,15 @@ class Averaged(_Mixture):
         """One sentence for a results section. Its estimates are given an effect."""
         model = self.results[0].fit.model
         words = model.words._replace(
-            name=f"model-averaged {'paired' if model.pairs else 'independent-groups'} t-test",
+            name=f"model-averaged {'paired' if model.study.pairs else 'independent-groups'} t-test",
             likelihood=f"{len(self.members)} models",
         )
         return apa.sentence(model, words, self.bayes_factor, self.given_effect, self.problems)
 
     def estimate_rows(self) -> wording.Rows:
-        given = self.given_effect.table(EFFECTS)
-        table = self.table(EFFECTS) | {f"{name} given an effect": given[name] for name in EFFECTS}
-        return wording.estimate_rows(table, self.ci)
+        _, *given = wording.estimate_rows(self.given_effect, EFFECTS)
+        named = [[f"{name} given an effect", *cells] for name, *cells in given]
+        return wording.estimate_rows(self, EFFECTS) + named
 
     def setting(self) -> str:
         words = self.results[0].fit.model.words
@@ -216,20 +219,19 @@ def ttest_averaged(
         >>> list(bd.ttest_averaged(x, y, paired=True, rng=1).inclusion)
         ['effect', 'outliers']
     """
-    hypotheses = prior, alternative, null, units
     if require_flag("paired", paired):
         sample, pairs = observations.paired(x, y, options, nan_policy)
-        model = test_of((sample,), "normal", hypotheses, sigma_prior, pairs=pairs)
+        study = Study((sample,), pairs=pairs)
     else:
-        groups = observations.independent(x, y, options, nan_policy)
-        model = test_of(groups, "normal", hypotheses, sigma_prior, equal_var=True)
-    assert isinstance(model, TTest)
-    seed, variants = seed_from(options.get("rng")), model.variants()
-    fitted, reason = [], too_tied(model.samples)
+        study = Study(observations.independent(x, y, options, nan_policy))
+    question = Question(prior, alternative, null, units)
+    variants = t_test(study, "normal", question, sigma_prior, equal_var=True).variants()
+    seed, reason = seed_from(options.get("rng")), too_tied(study.samples)
+    fitted = []
     with track("Averaging", len(variants), options.get("progress")) as advance:
         for index, (has, variant) in enumerate(variants):
             result = fit(variant, {**options, "rng": np.random.default_rng([seed, index])})
-            if unfair := variant.unfairness(result.fit.posterior.quantities):
+            if unfair := variant.unfairness(result.fit.draws):
                 reason = f"a Student-t location is not the mean here: {unfair}"
                 break
             fitted.append((has, result))
@@ -241,20 +243,20 @@ def ttest_averaged(
 
 
 def _members(result: Result, has: dict[str, bool]) -> list[Member]:
-    factor, h1, null = result.bayes_factor, result.marginal_likelihood, result.fit.null
-    assert factor and null  # every t-test has a null
-    h0 = (
-        null.evidence()
-        if factor.method != "exact"
-        else replace(h1, log_value=h1.log_value - factor.log_bf10)
-    )
-    fit = result.fit
-    run = with_draws(fit.model, null.parts[0], null.runs[0], fit.sampling, fit.seed)
-    uncut = h1 if fit.unrestricted is fit.alternative else fit.unrestricted.evidence()
+    """Those without and with the effect."""
+    factor, h1, fit = result.bayes_factor, result.marginal_likelihood, result.fit
+    assert factor and fit.sampled and fit.sampled.runs.null  # as for every t-test
+    runs, null = fit.sampled.runs, fit.sampled.runs.null
+    if factor.method == "exact":
+        h0 = replace(h1, log_value=h1.log_value - factor.log_bf10)
+    else:
+        h0 = null.evidence()
+    run = with_draws(runs, null.parts[0], null.runs[0], fit.seed)
+    uncut = h1 if runs.unrestricted is runs.alternative else runs.unrestricted.evidence()
     # An interval null is a part of the uncut model already.
-    at_null = -math.inf if fit.model.null_interval else h0.log_value
+    at_null = -math.inf if fit.model.tested.interval else h0.log_value
     r_hats = run.convergence.r_hat.max(initial=1), fit.convergence.r_hat.max()
     return [
-        Member({"effect": False} | has, h0, fit.model.reported(run.draws), r_hats[0], at_null),
-        Member({"effect": True} | has, h1, fit.posterior.quantities, r_hats[1], uncut.log_value),
+        Member({"effect": False} | has, h0, runs.program.reported(run.draws), r_hats[0], at_null),
+        Member({"effect": True} | has, h1, fit.draws, r_hats[1], uncut.log_value),
     ]

@@ -1,31 +1,18 @@
 """How the Bayes factor depends on the width of the prior."""
 
-import math
-from contextlib import suppress
-from dataclasses import dataclass, replace
-from functools import partial
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from bayesdiff.analyses.curves import model_under_test
 from bayesdiff.core.arrays import Array
 from bayesdiff.core.errors import EvidenceError, InputError, require_number
 from bayesdiff.core.evidence import BayesFactor, format_from_log
-from bayesdiff.core.hypotheses import EVERYWHERE
-from bayesdiff.core.priors import Normal, log_pdf_within
-from bayesdiff.core.progress import track
-from bayesdiff.fit.hypotheses import Hypothesis, run_hypotheses
-from bayesdiff.fit.pipeline import Run
-from bayesdiff.models.base import Part
-from bayesdiff.models.t_test import TTest
-from bayesdiff.numerics.mcmc import PARETO_K_LIMIT
-from bayesdiff.numerics.reweighting import Anchor, Reweighter
+from bayesdiff.models.base import Model
 from bayesdiff.results import wording
 from bayesdiff.results.result import Result
 
-_TARGET_ERROR = 0.03
 _MAX_SCALES = 10_000
 
 
@@ -96,100 +83,36 @@ def sensitivity(result: Result, *, scales: ArrayLike | None = None) -> Sensitivi
     if not 0 < len(given) <= _MAX_SCALES:
         raise InputError(f"scales has {len(given)} values; give from 1 to {_MAX_SCALES:,}.")
     grid = np.array([require_number("scales", scale, positive=True) for scale in given])
-    curve: Any = model.log_bf_at if model.is_exact else partial(_from_curve, result)
-    if isinstance(model, TTest) and model.robust:
-        curve = _Reweighted(result, model, grid)
-    log_bf10, error = curve(grid)
+    if not (likelihood := result.fit.evidence.likelihood):
+        raise EvidenceError(wording.withheld_sentence(result.fit))
+    tested = model.on_effect
+    per_scale = tested.prior.scale / own
+    likelihood = likelihood.covering(tested, grid * per_scale)
+    log_bf10, error = likelihood.log_bayes_factor(tested, grid * per_scale)
+    error = np.where(np.isnan(log_bf10), np.nan, error)
     if np.isnan(log_bf10).all():
         raise EvidenceError("The Bayes factor failed its checks at every one of these scales.")
 
     ordered, best = np.sort(grid), grid[np.nanargmax(log_bf10)]
     around = ordered[(np.searchsorted(ordered, best) + np.array([-1, 1])).clip(0, len(grid) - 1)]
-    for _ in range(2 if model.is_exact else 1):
+    method = getattr(result.fit.bayes_factor, "method", "bridge")
+    for _ in range(2 if method == "exact" else 1):
         near = np.append(np.linspace(around[0], around[1], 21), best)
-        values, errors = curve(near)
+        values, errors = likelihood.log_bayes_factor(tested, near * per_scale)
         peak = np.nanargmax(values)
         best, around = near[peak], (near[peak] + np.ptp(around) * np.array([-0.05, 0.05]))
         around = around.clip(ordered[0], ordered[-1])
-    method = getattr(result.fit.bayes_factor, "method", "bridge")
     maximum = Maximum(float(values[peak]), float(errors[peak]), method, float(best))
     return Sensitivity(result, grid, log_bf10, error, maximum)
+
+
+def model_under_test(result: Any, analysis: str) -> Model:
+    if not isinstance(result, Result) or not result.fit.has_null:
+        raise InputError(f"{analysis} needs the result of one test, or of two_groups with an H0.")
+    return result.fit.model
 
 
 def own_scale(result: Result) -> float:
     if (prior := model_under_test(result, "sensitivity").tested.prior) is None:
         raise InputError("sensitivity needs a prior on the effect; this H1 is the family's priors.")
     return prior.scale
-
-
-def _from_curve(result: Result, scales: Array) -> Array:
-    found, test = np.full((len(scales), 2), np.nan), result.fit.effect_test
-    for row, scale in zip(found, scales, strict=True) if test else ():
-        assert test
-        tested = replace(test.model.tested, prior=test.model.tested.prior.with_scale(scale))
-        with suppress(EvidenceError):
-            factor = test.bayes_factor(tested)
-            row[:] = factor.log_bf10, factor.error
-    return found.T
-
-
-class _Reweighted:
-    """The curve from the result's draws, and from as many refits as these scales need."""
-
-    def __init__(self, result: Result, model: TTest, scales: Array) -> None:
-        self.fit, self.model = result.fit, model
-        self.anchors: dict[str, list[Anchor]] = {"H1": [], "H0": []}
-        self._add(model, self.fit.alternative, self.fit.null)
-        tried: list[float] = []
-        with track("Sensitivity", len(scales), self.fit.sampling.progress) as advance:
-            while (scale := self._next_scale(np.sort(scales), tried)) is not None:
-                tried.append(scale)
-                self._refit(scale)
-                advance()
-
-    def _next_scale(self, scales: Array, tried: list[float]) -> float | None:
-        # A narrow prior can put mass where no draw fell, which no check of weights can see.
-        if not tried and scales[0] < self.model.tested.prior.scale / 3:
-            return scales[0]
-        failing = scales[~(self(scales)[1] < _TARGET_ERROR)]
-        # Where a fit at the scale itself did not help, the gap lies on the prior's shoulders.
-        for widening in (1, 3, 9):
-            if untried := [scale for scale in failing * widening if scale not in tried]:
-                return untried[len(untried) // 2]
-        return None
-
-    def _refit(self, scale: float) -> None:
-        prior = self.model.tested.prior
-        # A narrow heavy-tailed prior gives a spike and a slab. The slab is known, so fit the spike.
-        narrow = scale < prior.scale
-        other = Normal(prior.loc, scale) if narrow else prior.with_scale(scale)
-        model = self.model.with_prior(other)
-        with suppress(EvidenceError):
-            runs = run_hypotheses(model, self.fit.sampling, self.fit.seed, estimates=False)
-            self._add(model, runs.alternative, runs.null)
-
-    def _add(self, model: TTest, *hypotheses: Hypothesis | None) -> None:
-        def anchor(part: Part, run: Run) -> Anchor:
-            log_prior = partial(log_pdf_within, model.tested.prior, [part.region or EVERYWHERE])
-            evidence = run.evidence()
-            draws = run.draws.get(model.effect, np.zeros((1, 1)))  # a point null has none
-            return Anchor(draws, log_prior, evidence.log_value, evidence.error)
-
-        new = [list(map(anchor, *hypothesis)) for hypothesis in filter(None, hypotheses)]
-        for anchors, more in zip(self.anchors.values(), new, strict=True):
-            anchors += more
-
-    def __call__(self, scales: Array) -> tuple[Array, Array]:
-        tested, null = self.model.tested, self.anchors["H0"][0]
-        h1, h0 = (Reweighter(anchors) for anchors in self.anchors.values())
-        rows = []
-        for prior in map(tested.prior.with_scale, scales):
-            top = h1(partial(log_pdf_within, prior, tested.regions))
-            bottom = null.log_value, null.error, 0.0
-            if tested.interval:
-                bottom = h0(partial(log_pdf_within, prior, [tested.interval]))
-            trusted = max(top[2], bottom[2]) <= PARETO_K_LIMIT
-            row = top[0] - bottom[0], math.hypot(top[1], bottom[1])
-            rows.append(row if trusted else (math.nan, math.nan))
-        log_bf10, error = np.transpose(rows)
-        return log_bf10, error

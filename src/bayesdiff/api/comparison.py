@@ -9,6 +9,7 @@ import numpy as np
 from bayesdiff.core.arrays import Array
 from bayesdiff.core.errors import InputError, require_choice
 from bayesdiff.core.evidence import require_same_measure
+from bayesdiff.core.samples import place_in_tally
 from bayesdiff.numerics.stacking import stacking_weights
 from bayesdiff.results.cross_validation import CRITERIA, Scores, joined, score, total_and_error
 from bayesdiff.results.result import Result
@@ -49,7 +50,7 @@ def compare(models: Mapping[str, Any], *, criterion: str = "loo") -> Any:
     if not isinstance(models, Mapping) or len(models) < 2:
         raise InputError("models needs a dict of two or more fits, by name.")
     ours = {name: model for name, model in models.items() if isinstance(model, Result)}
-    samples = [sample for result in ours.values() for sample in result.fit.model.samples]
+    samples = [sample for result in ours.values() for sample in result.fit.model.study.samples]
     by_row = len(ours) < len(models) or any(sample.columns for sample in samples)
     blocks = {
         name: _own_blocks(model, criterion, by_row)
@@ -60,9 +61,8 @@ def compare(models: Mapping[str, Any], *, criterion: str = "loo") -> Any:
     first = next(iter(blocks))
     reference = _concatenate(blocks[first])
     scores = [_matched(reference, own, f"{name!r} and {first!r}") for name, own in blocks.items()]
-    require_same_measure(
-        (r.fit.model.has_mass_at_zero, r.fit.model.is_discrete) for r in ours.values()
-    )
+    measures = [program.measure for r in ours.values() if (program := r.fit.model.program)]
+    require_same_measure((each.mass_at_zero, each.discrete) for each in measures)
     counts, elpd = reference.counts, np.array([own.elpd for own in scores])
     totals, errors = np.transpose([total_and_error(row, counts) for row in elpd])
     behind, dse = np.transpose(
@@ -92,7 +92,7 @@ def _own_blocks(result: Result, criterion: str, by_row: bool) -> list[_Block]:
     for sample, scores in zip(loo.samples, loo.scores, strict=True):
         rows = sample.tally
         if by_row:
-            places = np.arange(len(rows.values))[sample.place_in_tally()]
+            places = np.arange(len(rows.values))[place_in_tally(sample)]
             scores = _take(scores, places.repeat(sample.weights.astype(int)))
             rows = sample.expanded()
         blocks.append(_Block(rows.values, rows.weights, scores))

@@ -1,5 +1,7 @@
 """Estimating how two groups differ: priors on each group's parameters, and the difference first."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping, Sequence
 from typing import Any, Unpack
 
@@ -12,7 +14,7 @@ from bayesdiff.api.options import FitOptions, Null, fit
 from bayesdiff.core import inputs
 from bayesdiff.core.errors import InputError
 from bayesdiff.core.priors import AnySize, EffectPrior, Prior
-from bayesdiff.models.choice import two_group_model, with_hypotheses
+from bayesdiff.models.choice import Question, two_group_model, with_hypotheses
 from bayesdiff.results.result import Result
 
 
@@ -77,7 +79,7 @@ def two_groups(
         beside["keep_gaps"] = True
     groups = observations.independent(x, y, options, nan_policy, counts, **beside)
     model = two_group_model(groups, family, expected_diff, lower, priors)
-    return fit(with_hypotheses(model, prior, alternative, null, units), options)
+    return fit(with_hypotheses(model, Question(prior, alternative, null, units)), options)
 
 
 def proportions(
@@ -104,7 +106,7 @@ def proportions(
     x, y = map(inputs.from_successes, "xy", successes, trials)
     groups = observations.independent(x, y, {"labels": labels}, None)
     model = two_group_model(groups, "binomial", None, None, priors)
-    return fit(with_hypotheses(model, prior, alternative, null, units), options)
+    return fit(with_hypotheses(model, Question(prior, alternative, null, units)), options)
 
 
 def two_groups_from_stats(

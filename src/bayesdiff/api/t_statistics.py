@@ -1,5 +1,7 @@
 """Bayes factors from t statistics alone: of each, or of one effect behind several."""
 
+from __future__ import annotations
+
 import warnings
 from typing import Any, Unpack
 
@@ -12,11 +14,11 @@ from bayesdiff.core.errors import InputError
 from bayesdiff.core.hypotheses import DEFAULT_PRIOR, Hypotheses
 from bayesdiff.core.priors import EffectPrior
 from bayesdiff.core.samples import MAX_OBSERVATIONS
-from bayesdiff.models.meta import MAX_STUDIES, Meta
-from bayesdiff.numerics.t_evidence import Statistic, log_bayes_factor
+from bayesdiff.models.meta import MAX_STUDIES, Meta, Studies
+from bayesdiff.numerics.t_evidence import Statistic, TLikelihood
 from bayesdiff.results.result import Result
 
-_LARGEST_T = 1e12
+_LARGEST_T = 1e12  # far past any real one
 
 
 def meta(
@@ -49,7 +51,8 @@ def meta(
             f"t needs one value for each study, and from 1 to {MAX_STUDIES:,} studies."
         )
     tested = Hypotheses.of(prior, alternative, null)
-    return fit(Meta((), "normal", tested, Statistic.of(values, *sizes), np.sum(sizes, 0)), options)
+    studies = Studies((), statistics=Statistic.of(values, *sizes), totals=np.sum(sizes, 0))
+    return fit(Meta(studies, "normal", tested), options)
 
 
 def log_bf_from_t(
@@ -77,7 +80,7 @@ def log_bf_from_t(
     tested = Hypotheses.of(prior, alternative, null)
     if conflict := tested.conflict():
         warnings.warn(conflict, stacklevel=2)
-    result = log_bayes_factor(tested, Statistic.of(*_statistics(t, n1, n2)))
+    result = TLikelihood(Statistic.of(*_statistics(t, n1, n2))).log_bayes_factor(tested).log_value
     return result if result.ndim else float(result)
 
 

@@ -1,5 +1,7 @@
 """Bayesian t-tests: a prior on the standardised effect `delta`, and the Bayes factor first."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from typing import Unpack
 
@@ -11,57 +13,13 @@ from bayesdiff.api.options import FitOptions, Null, fit
 from bayesdiff.core import inputs
 from bayesdiff.core.errors import (
     InputError,
-    require_choice,
-    require_flag,
     require_number,
 )
-from bayesdiff.core.hypotheses import DEFAULT_PRIOR, Hypotheses, size_of_unit
+from bayesdiff.core.hypotheses import DEFAULT_PRIOR
 from bayesdiff.core.priors import EffectPrior
-from bayesdiff.core.samples import Sample, pooled_sd
-from bayesdiff.models import location_scale, rank
-from bayesdiff.models.adjusted import AdjustedTest
-from bayesdiff.models.base import Model
-from bayesdiff.models.choice import require_family_for_stats
-from bayesdiff.models.covariates import Adjustment
-from bayesdiff.models.independent import Independent
-from bayesdiff.models.paired import Paired
+from bayesdiff.models.choice import Question, t_test_model
+from bayesdiff.models.study import Study
 from bayesdiff.results.result import Result
-
-FAMILIES = (*location_scale.FAMILIES, rank.FAMILY)
-
-
-def test_of(
-    samples: tuple[Sample, ...],
-    family: str,
-    hypotheses: tuple[EffectPrior, str, Null, str],
-    sigma_prior: str,
-    *,
-    equal_var: bool = False,
-    reference: float = 0.0,
-    pairs: tuple[Sample, Sample] | None = None,
-) -> Model:
-    """Check the public arguments. `hypotheses` holds the prior, alternative, null and units."""
-    require_choice("family", family, FAMILIES)
-    require_family_for_stats(samples, family)
-    (prior, alternative, null, units), equal_var = hypotheses, require_flag("equal_var", equal_var)
-    if family == rank.FAMILY:
-        if units != "sd" or sigma_prior != "jeffreys":
-            raise InputError("Ranks have no units and no sigma; leave out units and sigma_prior.")
-        return rank.RankTest(samples, family, Hypotheses.of(*hypotheses[:3]), reference, pairs)
-    adjustment = Adjustment(samples) if samples[0].source.covariates else None
-    baseline = (pairs or samples)[1].mean if pairs or samples[1:] else reference
-    factor = _to_delta(units, adjustment.residuals if adjustment else samples, baseline)
-    common = samples, family, Hypotheses.of(prior, alternative, null, units, factor), sigma_prior
-    if adjustment:
-        return AdjustedTest(*common, equal_var, adjustment=adjustment)
-    return Independent(*common, equal_var) if samples[1:] else Paired(*common, reference, pairs)
-
-
-def _to_delta(units: str, samples: Sequence[Sample], baseline: float) -> float:
-    """The factor that takes a size in these units to SDs."""
-    return (
-        1.0 if units == "sd" else size_of_unit(units, samples, baseline) / (pooled_sd(samples) or 1)
-    )
 
 
 def ttest_paired(
@@ -107,8 +65,9 @@ def ttest_paired(
         'moderate evidence for H1'
     """
     differences, pairs = observations.paired(x, y, options, nan_policy)
-    hypotheses = prior, alternative, null, units
-    return fit(test_of((differences,), family, hypotheses, sigma_prior, pairs=pairs), options)
+    question = Question(prior, alternative, null, units)
+    study = Study((differences,), pairs=pairs)
+    return fit(t_test_model(study, family, question, sigma_prior), options)
 
 
 def ttest_one_sample(
@@ -131,8 +90,8 @@ def ttest_one_sample(
         'x − 16'
     """
     sample, mu = observations.one(x, options, nan_policy), require_number("mu", mu)
-    hypotheses = prior, alternative, null, units
-    return fit(test_of((sample,), family, hypotheses, sigma_prior, reference=mu), options)
+    question = Question(prior, alternative, null, units)
+    return fit(t_test_model(Study((sample,), mu), family, question, sigma_prior), options)
 
 
 def ttest_independent(
@@ -169,8 +128,8 @@ def ttest_independent(
         2.11
     """
     groups = observations.independent(x, y, options, nan_policy, counts, covariates=covariates)
-    hypotheses = prior, alternative, null, units
-    return fit(test_of(groups, family, hypotheses, sigma_prior, equal_var=equal_var), options)
+    question = Question(prior, alternative, null, units)
+    return fit(t_test_model(Study(groups), family, question, sigma_prior, equal_var), options)
 
 
 def ttest_from_stats(
@@ -200,6 +159,5 @@ def ttest_from_stats(
     groups = inputs.all_from_stats(mean, sd, n)
     if (mu := require_number("mu", mu)) and groups[1:]:
         raise InputError("mu applies to one sample; for two groups, subtract it from x's mean.")
-    hypotheses = prior, alternative, null, units
-    model = test_of(groups, family, hypotheses, sigma_prior, equal_var=equal_var, reference=mu)
-    return fit(model, options)
+    question = Question(prior, alternative, null, units)
+    return fit(t_test_model(Study(groups, mu), family, question, sigma_prior, equal_var), options)

@@ -7,13 +7,11 @@ from typing import Any, NoReturn
 import bayesdiff
 from bayesdiff.analyses.batch import comparing
 from bayesdiff.analyses.design import planning
-from bayesdiff.api import ttests
 from bayesdiff.core import intervals, priors
 from bayesdiff.core.errors import InputError
 from bayesdiff.core.hypotheses import ALTERNATIVES, UNITS
 from bayesdiff.engines.base import ENGINES, SAMPLERS
 from bayesdiff.models import choice, rank
-from bayesdiff.models.t_test import SIGMA_PRIORS
 
 _PRIORS: dict[str, Any] = {
     "anysize": priors.AnySize,
@@ -154,8 +152,8 @@ def _add_hypotheses(command: argparse.ArgumentParser, *, has_data: bool = True) 
 
 def _add_test(command: argparse.ArgumentParser, *, two_columns: bool) -> Any:
     group = _add_hypotheses(command)
-    group.add_argument("--family", choices=ttests.FAMILIES)
-    group.add_argument("--sigma-prior", choices=SIGMA_PRIORS)
+    group.add_argument("--family", choices=choice.T_TEST_FAMILIES)
+    group.add_argument("--sigma-prior", choices=choice.SIGMA_PRIORS)
     if two_columns:
         group.add_argument("--averaged", **_SWITCH, help="average over variances and outliers")
     return group
@@ -235,7 +233,7 @@ def _add_batch(command: argparse.ArgumentParser) -> None:
     command.add_argument("--workers", type=int, metavar="N", help="local processes")
     command.add_argument("--scheduler", metavar="ADDRESS", help="run on this Dask cluster")
     test = _add_hypotheses(command)
-    test.add_argument("--sigma-prior", choices=SIGMA_PRIORS)
+    test.add_argument("--sigma-prior", choices=choice.SIGMA_PRIORS)
     test.add_argument("--equal-var", **_SWITCH)
     _add_estimation(command, rank.FAMILY)
     output = _add_output(command)

@@ -61,7 +61,7 @@ def _fit(test: Callable[..., Any], flags: Flags, output: Output) -> None:
     deciding = flags.pop("decide", False) or bool(stakes)
     stakes |= {"units": flags["units"]} if "units" in flags else {}
     result = test(**flags)
-    if isinstance(result, bd.Result) and not result.fit.model.is_sampled:
+    if isinstance(result, bd.Result) and not result.fit.sampled:
         idle_flags.refuse_without_stan(flags)
     extras = {name: result.apa() if name == "apa" else getattr(bd, name)(result) for name in asked}
     output.show(result, extras | ({"decision": result.decide(**stakes)} if deciding else {}))

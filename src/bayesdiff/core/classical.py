@@ -9,7 +9,6 @@ from scipy import special
 from bayesdiff.core.arrays import Numbers
 from bayesdiff.core.samples import Sample
 
-FISHER = "Fisher's exact"
 _Z = float(special.ndtri(0.975))
 
 
@@ -28,6 +27,7 @@ class Classical:
     p: float
     ci_low: float
     ci_high: float
+    is_of_rates: bool = False
 
     @property
     def ci(self) -> tuple[float, float]:
@@ -79,7 +79,7 @@ def rates(x: Sample, y: Sample, alternative: str) -> Classical:
     difference = x.mean - y.mean
     (below_x, above_x), (below_y, above_y) = map(_wilson_reach, (x, y))
     return Classical(
-        FISHER,
+        "Fisher's exact",
         difference,
         error,
         t=difference / error if error else math.nan,
@@ -87,6 +87,7 @@ def rates(x: Sample, y: Sample, alternative: str) -> Classical:
         p=_fisher_p(hits_x, hits_x + hits_y, x.n, y.n, alternative),
         ci_low=difference - math.hypot(below_x, above_y),
         ci_high=difference + math.hypot(above_x, below_y),
+        is_of_rates=True,
     )
 
 

@@ -17,7 +17,10 @@ ROUTE_NAMES = {
     "importance": "importance sampling",
     "bridge": "bridge sampling",
     "savage_dickey": "Savage-Dickey",
+    "pinned": "pinned effect",
 }
+CHECKS = ("savage_dickey", "pinned")
+"""The routes that only check the others, and never give a result's Bayes factor."""
 
 
 def format_from_log(log_value: float, digits: int = 4) -> str:
@@ -108,7 +111,7 @@ class BayesFactor:
     Attributes:
         log_bf10: The natural log, which never overflows.
         error: The standard error of `log_bf10`.
-        method: "exact", "importance", "bridge" or "savage_dickey".
+        method: "exact", "importance", "bridge", "savage_dickey" or "pinned".
 
     Examples:
         >>> bd.BayesFactor(-2.5, 0.01, "bridge").label

@@ -10,11 +10,21 @@ import numpy as np
 
 from bayesdiff.core.arrays import Array
 from bayesdiff.core.errors import InputError, require_choice, require_number, require_whole
-from bayesdiff.core.samples import MAX_OBSERVATIONS, ROUNDING, Sample
+from bayesdiff.core.samples import (
+    MAX_OBSERVATIONS,
+    ROUNDING,
+    Sample,
+    linearised,
+    require_size,
+    require_spread,
+    summarised,
+)
 
 MAX_ROWS = 100_000_000
 MOST_LEVELS = 20  # more words are no scale, but names or dates
 TRUTH_VALUES = {"true": 1.0, "false": 0.0, "yes": 1.0, "no": 0.0}
+
+_WIDEST_GAP = 1e50  # in SDs, so that powers of t stay finite
 
 
 def _name(argument: str, label: str) -> str:
@@ -39,23 +49,7 @@ def _floats(argument: str, values: Any) -> tuple[Array, float]:
     if array.dtype.kind in "mMc":
         raise InputError(f"{argument} holds {array.dtype} values; convert them to real numbers.")
     if array.dtype.kind not in "fiub":
-        import pandas as pd
-
-        array = np.array(list(values), dtype=object)
-        array[pd.isna(array)] = np.nan
-        if all(value != value or str(value).lower() in TRUTH_VALUES for value in array):
-            array = np.array([TRUTH_VALUES.get(str(value).lower(), np.nan) for value in array])
-        for position, value in enumerate(array):
-            if isinstance(value, timedelta | np.timedelta64):
-                raise InputError(
-                    f"{argument} holds the duration {value} at position {position}; give all as "
-                    "numbers in one unit, as by dividing by np.timedelta64(1, 's')."
-                )
-            if not isinstance(value, Number | np.bool_) or isinstance(value, complex):
-                raise InputError(
-                    f"{argument} holds {value!r} at position {position}, which is text or "
-                    f"otherwise not a number; convert or remove it.{_on_words(array)}"
-                )
+        array = _from_objects(argument, values)
     floats = array.astype(float)
     if np.ma.isMaskedArray(values):
         floats[np.ma.getmaskarray(values)] = np.nan
@@ -64,6 +58,27 @@ def _floats(argument: str, values: Any) -> tuple[Array, float]:
         raise InputError(f"{argument} holds infinity at position {position}; remove it.")
     stored = 2 * float(np.finfo(array.dtype).eps) if array.dtype.kind == "f" else 0.0
     return floats, max(stored, ROUNDING)
+
+
+def _from_objects(argument: str, values: Any) -> Any:
+    import pandas as pd
+
+    array = np.array(list(values), dtype=object)
+    array[pd.isna(array)] = np.nan
+    if all(value != value or str(value).lower() in TRUTH_VALUES for value in array):
+        array = np.array([TRUTH_VALUES.get(str(value).lower(), np.nan) for value in array])
+    for position, value in enumerate(array):
+        if isinstance(value, timedelta | np.timedelta64):
+            raise InputError(
+                f"{argument} holds the duration {value} at position {position}; give all as "
+                "numbers in one unit, as by dividing by np.timedelta64(1, 's')."
+            )
+        if not isinstance(value, Number | np.bool_) or isinstance(value, complex):
+            raise InputError(
+                f"{argument} holds {value!r} at position {position}, which is text or "
+                f"otherwise not a number; convert or remove it.{_on_words(array)}"
+            )
+    return array
 
 
 def _on_words(array: Any) -> str:
@@ -100,7 +115,7 @@ def _complete(sample: Sample, name: str) -> Sample:
     is_kept, omitted = ~missing & (counted > 0), sample.omitted + int(counted[missing].sum())
     kept = sample if is_kept.all() else sample.select(is_kept)
     kept = kept if kept.omitted == omitted else replace(kept, omitted=omitted)
-    kept = kept.require_size(name).linearised()
+    kept = linearised(require_size(kept, name))
     kept.values.flags.writeable = False
     return kept
 
@@ -146,16 +161,24 @@ def two_samples(x: Any, y: Any, nan_policy: str, counts: Any = None) -> tuple[Sa
             "counts needs a pair, (counts_x, counts_y), with one count for each value."
         )
     counts_x, counts_y = counts or (None, None)
-    return _told_apart(group("x", x, nan_policy, counts_x), group("y", y, nan_policy, counts_y))
+    x, y = _told_apart(group("x", x, nan_policy, counts_x), group("y", y, nan_policy, counts_y))
+    for sample in (x, y):
+        if sample.sd * _WIDEST_GAP < abs(x.mean - y.mean) and not sample.is_constant:
+            raise InputError(
+                f"The means of {x.label} and {y.label} are over 1e50 of the SDs of {sample.label} "
+                "apart; check that both are in the same units."
+            )
+    return x, y
 
 
 def from_stats(label: str, mean: Any, sd: Any, n: Any) -> Sample:
-    return Sample.summarised(
+    sample = summarised(
         label,
         require_number("mean", mean),
         require_number("sd", sd, positive=True),
         require_whole("n", n, least=2, most=MAX_OBSERVATIONS),
-    ).require_spread(f"{label}, by its mean and sd,")
+    )
+    return require_spread(sample, f"{label}, by its mean and sd,")
 
 
 def all_from_stats(mean: Any, sd: Any, n: Any) -> tuple[Sample, ...]:

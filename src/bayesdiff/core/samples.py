@@ -81,12 +81,6 @@ class Sample:
     observed: bool = True
     source: Source = field(default_factory=Source)
 
-    @classmethod
-    def summarised(cls, label: str, mean: float, sd: float, n: int) -> "Sample":
-        offset = sd * math.sqrt((n - 1) / n)
-        values = np.array([mean - offset, mean + offset])
-        return cls(label, values, np.full(2, n / 2), observed=False)
-
     @cached_property
     def moments(self) -> Moments:
         n = len(self.values) if self.counts is None else round(self.counts.sum())
@@ -108,23 +102,6 @@ class Sample:
         return math.sqrt(self.moments.ss / (self.n - 1))
 
     @cached_property
-    def excess_kurtosis(self) -> float:
-        squares = (self.values - self.mean) ** 2 / (self.moments.ss / self.n)
-        return float(np.average(squares**2, weights=self.counts)) - 3
-
-    @cached_property
-    def is_binary(self) -> bool:
-        return self.observed and bool(((self.values == 0) | (self.values == 1)).all())
-
-    @cached_property
-    def lacks_covariate(self) -> Any:
-        """For each row, whether any of its covariates is missing."""
-        lacks = np.zeros(len(self.values), dtype=bool)
-        for covariate in self.source.covariates:
-            lacks |= np.isnan(self.columns[covariate.column])
-        return lacks
-
-    @cached_property
     def distinct(self) -> Points:
         """The sorted distinct values with their counts."""
         if self.counts is None:
@@ -143,14 +120,6 @@ class Sample:
     def tally(self) -> "Sample":
         """Equal rows as one, with their count. Rows of several columns are seldom equal."""
         return self if self.columns else Sample(self.label, *self.distinct)
-
-    def place_in_tally(self) -> Any:
-        return slice(None) if self.columns else self.distinct.values.searchsorted(self.values)
-
-    @cached_property
-    def positive(self) -> "Sample":
-        """The values above zero."""
-        return self if self.values.min() > 0 else self.select(self.values > 0)
 
     def quantile(self, probabilities: Numbers) -> Array:
         """As `numpy.quantile` would give for the rows that the counts stand for."""
@@ -174,11 +143,6 @@ class Sample:
         """How far each value may be from the number that was meant."""
         return self.precision * (np.abs(self.values) if self.origin is None else self.origin)
 
-    def share_at_median(self) -> float:
-        """The share of values that equal the median, up to rounding."""
-        tied = np.abs(self.values - self.median) <= self.rounding()
-        return float(np.average(tied, weights=self.counts))
-
     def expanded(self) -> "Sample":
         """One row for each observation."""
         if self.counts is None:
@@ -198,60 +162,66 @@ class Sample:
         kept = {name: column[keep] for name, column in own.items() if column is not None}
         return replace(self, columns={k: v[keep] for k, v in self.columns.items()}, **kept)
 
-    def linearised(self) -> "Sample":
-        """For a ratio, values whose mean is the ratio of sums, and whose error is the jackknife's.
-
-        Any other sample is returned as it is.
-        """
-        if PER not in self.columns:
-            return self
-        top, bottom = self.columns.get(NUMERATOR, self.values), self.columns[PER]
-        if (count := self.weights @ (bottom > 0)) < 2:
-            where = "in all but one row of" if count else "throughout"
-            raise InputError(f"{self.source.per!r} is 0 {where} {self.label}, so it has no ratio.")
-        total = self.weights @ bottom
-        ratio = self.weights @ top / total
-        # Leaving a row out moves the ratio by its residual, over the other rows' denominators.
-        leverage = (self.n - 1) / (total - bottom)
-        pulls = (top - ratio * bottom) * leverage
-        return replace(
-            self,
-            values=ratio + (pulls - np.average(pulls, weights=self.counts)),
-            origin=np.abs(top) * leverage + abs(ratio),
-            columns={**self.columns, NUMERATOR: top},
-        )
-
-    def running_moments(self) -> Moments:
-        """The moments of the first value, the first two, and so on; NaN while they are constant."""
-        n = np.arange(1, len(self.values) + 1)
-        shifted = self.values - self.values[0]
-        total = np.cumsum(shifted)
-        spread = np.maximum.accumulate(shifted) - np.minimum.accumulate(shifted)
-        varies = spread > np.maximum.accumulate(self.rounding())
-        ss = np.where(varies, np.cumsum(shifted**2) - total**2 / n, np.nan)
-        return Moments(n, self.values[0] + total / n, ss)
-
     @cached_property
     def is_constant(self) -> bool:
         return bool(np.ptp(self.values) <= self.rounding().max())
 
-    def require_spread(self, name: str) -> "Sample":
-        if self.require_size(name).is_constant:
-            raise InputError(
-                f"{name} is constant, up to rounding: every value is {self.values[0]:g}. "
-                "This model needs values that vary."
-            )
-        return self
 
-    def require_size(self, name: str) -> "Sample":
-        if len(self.values) == 0 or self.n < 2:
-            left = f" after leaving out {self.omitted} missing" if self.omitted else ""
-            raise InputError(f"{name} has too few values ({len(self.values)}{left}); 2 are needed.")
-        if self.n > MAX_OBSERVATIONS:
-            raise InputError(f"{name} stands for {self.n:.3g} values; the limit is 1e10.")
-        if not 1 / _LARGEST_VALUE < (np.abs(self.values).max() or 1) < _LARGEST_VALUE:
-            raise InputError(f"{name} is outside 1e-140 to 1e140 in size; change its units.")
-        return self
+def summarised(label: str, mean: float, sd: float, n: int) -> Sample:
+    """Two points that stand in for a sample with these statistics."""
+    offset = sd * math.sqrt((n - 1) / n)
+    values = np.array([mean - offset, mean + offset])
+    return Sample(label, values, np.full(2, n / 2), observed=False)
+
+
+def place_in_tally(sample: Sample) -> Any:
+    """An index that takes the rows of `sample.tally` to the sample's own."""
+    return slice(None) if sample.columns else sample.distinct.values.searchsorted(sample.values)
+
+
+def linearised(sample: Sample) -> Sample:
+    """For a ratio, values whose mean is the ratio of sums, and whose error is the jackknife's.
+
+    Any other sample is returned as it is.
+    """
+    if PER not in sample.columns:
+        return sample
+    top = sample.columns.get(NUMERATOR, sample.values)
+    bottom = sample.columns[PER]
+    if (count := sample.weights @ (bottom > 0)) < 2:
+        where = "in all but one row of" if count else "throughout"
+        raise InputError(f"{sample.source.per!r} is 0 {where} {sample.label}, so it has no ratio.")
+    total = sample.weights @ bottom
+    ratio = sample.weights @ top / total
+    # Leaving a row out moves the ratio by its residual, over the other rows' denominators.
+    leverage = (sample.n - 1) / (total - bottom)
+    pulls = (top - ratio * bottom) * leverage
+    return replace(
+        sample,
+        values=ratio + (pulls - np.average(pulls, weights=sample.counts)),
+        origin=np.abs(top) * leverage + abs(ratio),
+        columns={**sample.columns, NUMERATOR: top},
+    )
+
+
+def require_spread(sample: Sample, name: str) -> Sample:
+    if require_size(sample, name).is_constant:
+        raise InputError(
+            f"{name} is constant, up to rounding: every value is {sample.values[0]:g}. "
+            "This model needs values that vary."
+        )
+    return sample
+
+
+def require_size(sample: Sample, name: str) -> Sample:
+    if len(sample.values) == 0 or sample.n < 2:
+        left = f" after leaving out {sample.omitted} missing" if sample.omitted else ""
+        raise InputError(f"{name} has too few values ({len(sample.values)}{left}); 2 are needed.")
+    if sample.n > MAX_OBSERVATIONS:
+        raise InputError(f"{name} stands for {sample.n:.3g} values; the limit is 1e10.")
+    if not 1 / _LARGEST_VALUE < (np.abs(sample.values).max() or 1) < _LARGEST_VALUE:
+        raise InputError(f"{name} is outside 1e-140 to 1e140 in size; change its units.")
+    return sample
 
 
 def pooled_sd(samples: Sequence[Sample]) -> float:

@@ -115,9 +115,13 @@ class Density:
 
     def unconstrain_guesses(self, rows: Array) -> Array:
         """The same, after moving any value that is out of bounds to just inside."""
+        points = self.unconstrain(rows)
+        if (is_legal := np.isfinite(points)).all():
+            return points
         reach = np.outer([-800, 800, -4, 4], np.ones(self.size))
         (low, high), (first, last) = np.sort(self.constrain(reach).reshape(2, 2, -1), axis=1)
         # So far out, a bounded parameter is at its bound or infinite, and a free one is not.
         is_bounded = np.abs(low) != 800
         rows = np.where(is_bounded & (rows <= low), first, rows)
-        return self.unconstrain(np.where(is_bounded & (rows >= high), last, rows))
+        moved = self.unconstrain(np.where(is_bounded & (rows >= high), last, rows))
+        return np.where(is_legal, points, moved)

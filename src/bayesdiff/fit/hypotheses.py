@@ -2,20 +2,21 @@
 
 import math
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
+from bayesdiff.core.arrays import Array
 from bayesdiff.core.errors import EvidenceError
 from bayesdiff.core.evidence import MarginalLikelihood, mixture
-from bayesdiff.core.hypotheses import EVERYWHERE
 from bayesdiff.core.progress import track
 from bayesdiff.engines import EMBEDDED, engine_of
 from bayesdiff.engines.base import POINTS, Sampling
 from bayesdiff.engines.density import Density
 from bayesdiff.fit.pipeline import Run, Target, mix_runs
 from bayesdiff.fit.replication import PART, density_of
-from bayesdiff.models.base import Model, Part
+from bayesdiff.models.program import Part, StanProgram, column
 
 _NEGLIGIBLE_LOG_MASS = 25  # a side of H1 this far below the other is not sampled
 _LOG_LIKELIHOOD_TOLERANCE = 2e-4  # under the error of any Bayes factor that is built on it
@@ -45,85 +46,120 @@ class Hypothesis(NamedTuple):
 
 
 class Runs(NamedTuple):
-    """With the model as it was refined to match the full data, and the sampler that ran.
+    """With the program as it was refined to match the full data, and the sampler that ran.
 
-    A point null has no draws unless it needed NUTS. `null_density` holds native memory.
+    `unrestricted` gives the estimates, and is `alternative` itself unless that is cut. A point null
+    has no draws unless it needed NUTS. `null_density` holds native memory, so a result drops it.
     """
 
-    model: Model
+    program: StanProgram
     sampling: Sampling
     alternative: Hypothesis
     null: Hypothesis | None
     unrestricted: Hypothesis
     null_density: Density | None
 
+    def problems(self) -> list[str]:
+        named = {"H1": self.alternative, "H0": self.null}
+        if self.unrestricted is not self.alternative:
+            named["the estimates"] = self.unrestricted
+        return [
+            f"Sampling {name} failed its checks: {'; '.join(found)}."
+            for name, hypothesis in named.items()
+            if hypothesis and (found := [text for run in hypothesis.runs for text in run.problems])
+        ]
 
-def target_of(model: Model, part: Part, sampling: Sampling, *, reported: bool = True) -> Target:
-    data, checked = model.data(part, model.rows), model.reported if reported else None
+
+class _Job(NamedTuple):
+    part: Part
+    target: Target
+
+
+def target_of(
+    program: StanProgram, part: Part, sampling: Sampling, *, checked: bool = True
+) -> Target:
+    data = program.data(part, program.rows)
     # Importance sampling is over before a compiled program would have loaded.
     engine = engine_of(sampling if sampling.sampler == "nuts" else EMBEDDED)
-    density = engine.density(model.stan_program, data)
-    return Target(model.stan_program, data, density, model.guesses(part), checked)
-
-
-def run_hypotheses(model: Model, sampling: Sampling, seed: int, *, estimates: bool = True) -> Runs:
-    """H1 and H0; and for `estimates`, the model without any cut, if that is not H1."""
-    parts = model.alternative_parts()
-    jobs = [(part, target_of(model, part, sampling)) for part in parts]
-    rough = [t.modes[0].log_mass + part.log_weight if t.modes else math.nan for part, t in jobs]
-    floor = np.max(rough) - _NEGLIGIBLE_LOG_MASS
-    jobs = [job for job, log_mass in zip(jobs, rough, strict=True) if not log_mass < floor]
-    sides, whole = [part for part, _ in jobs], model.estimates_part()
-    runs: list[Run] = []
-    if null := model.null_part():
-        jobs.append((null, target_of(model, null, sampling, reported=False)))
-    if is_cut := estimates and (whole.for_estimates or parts[0].region != EVERYWHERE):
-        jobs.append((whole, target_of(model, whole, sampling)))
-    with track("Sampling", len(jobs), sampling.progress) as advance:
-        for index, (part, target) in enumerate(jobs):
-            rng, run = np.random.default_rng([seed, index]), None
-            if sampling.sampler != "nuts" or part.region is None:
-                run = target.weigh(sampling, rng, draws=part.region is not None)
-            if run is None and sampling.sampler != "nuts":
-                nuts = replace(sampling, sampler="nuts")
-                return run_hypotheses(model, nuts, seed, estimates=estimates)
-            run = run or target.run(sampling, rng)
-            # A null among H1's draws was checked with them.
-            is_covered = part.region is None and _straddles_zero(model, runs[0])
-            if not is_covered and _is_too_coarse(model, part, target, run):
-                return run_hypotheses(model.refined(), sampling, seed, estimates=estimates)
-            runs.append(replace(run, marginal=run.marginal and model.own(run.marginal)))
-            advance()
-    alternative, count = Hypothesis(sides, runs[: len(sides)]), len(sides)
-    return Runs(
-        model,
-        sampling,
-        alternative,
-        null and Hypothesis([null], [runs[count]]),
-        Hypothesis([whole], runs[-1:]) if is_cut else alternative,
-        null and jobs[count][1].density,
+    return Target(
+        program.source,
+        data,
+        engine.density(program.source, data),
+        program.guesses(part),
+        program.reported if checked else None,
+        partial(program.unconstrained, part),
     )
 
 
-def with_draws(
-    model: Model, part: Part, run: Run, sampling: Sampling, seed: int, *, chains: bool = False
-) -> Run:
+def _sides_of_h1(program: StanProgram, sampling: Sampling) -> list[_Job]:
+    jobs = [_Job(part, target_of(program, part, sampling)) for part in program.h1_parts]
+    rough = [t.modes[0].log_mass + part.log_weight if t.modes else math.nan for part, t in jobs]
+    floor = np.max(rough) - _NEGLIGIBLE_LOG_MASS
+    return [job for job, log_mass in zip(jobs, rough, strict=True) if not log_mass < floor]
+
+
+def run_hypotheses(
+    program: StanProgram, effect: str, sampling: Sampling, seed: int, *, estimates: bool = True
+) -> Runs:
+    """H1 and H0; and for `estimates`, the model without any cut, if that is not H1."""
+    jobs = _sides_of_h1(program, sampling)
+    sides, null, whole = [job.part for job in jobs], program.null_part, program.estimates_part
+    if null:
+        jobs.append(_Job(null, target_of(program, null, sampling, checked=False)))
+    if is_cut := estimates and program.h1_parts != [whole]:
+        jobs.append(_Job(whole, target_of(program, whole, sampling)))
+    runs: list[Run] = []
+    with track("Sampling", len(jobs), sampling.progress) as advance:
+        for index, job in enumerate(jobs):
+            if not (run := _run(job, sampling, np.random.default_rng([seed, index]))):
+                nuts = replace(sampling, sampler="nuts")
+                return run_hypotheses(program, effect, nuts, seed, estimates=estimates)
+            # A null among H1's draws was checked with them.
+            is_covered = job.part.region is None and _straddles_zero(column(runs[0].draws, effect))
+            if not is_covered and _is_too_coarse(program, job, run):
+                finer = program.refined()
+                return run_hypotheses(finer, effect, sampling, seed, estimates=estimates)
+            runs.append(replace(run, marginal=run.marginal and program.marked(run.marginal)))
+            advance()
+    alternative = Hypothesis(sides, runs[: len(sides)])
+    return Runs(
+        program,
+        sampling,
+        alternative,
+        Hypothesis([null], [runs[len(sides)]]) if null else None,
+        Hypothesis([whole], runs[-1:]) if is_cut else alternative,
+        jobs[len(sides)].target.density if null else None,
+    )
+
+
+def _run(job: _Job, sampling: Sampling, rng: np.random.Generator) -> Run | None:
+    """None if importance sampling was asked for, and failed. A point null tries that first."""
+    needs_draws = job.part.region is not None
+    if sampling.sampler != "nuts":
+        return job.target.weigh(sampling, rng, draws=needs_draws)
+    quick = None if needs_draws else job.target.weigh(sampling, rng, draws=False)
+    return quick or job.target.run(sampling, rng)
+
+
+def with_draws(runs: Runs, part: Part, run: Run, seed: int, *, chains: bool = False) -> Run:
     """The run, or another if it lacks draws, or lacks the `chains` of NUTS."""
     if ("energy__" if chains else "lp__") in run.draws:
         return run
-    target, rng = target_of(model, part, sampling, reported=False), np.random.default_rng(seed)
-    return (not chains and target.weigh(sampling, rng, draws=True)) or target.run(sampling, rng)
+    target = target_of(runs.program, part, runs.sampling, checked=False)
+    rng = np.random.default_rng(seed)
+    quick = None if chains else target.weigh(runs.sampling, rng, draws=True)
+    return quick or target.run(runs.sampling, rng)
 
 
-def _straddles_zero(model: Model, run: Run) -> bool:
-    return 0.01 < (model.effects(run.draws) > 0).mean() < 0.99
+def _straddles_zero(effects: Array) -> bool:
+    return bool(0.01 < (effects > 0).mean() < 0.99)
 
 
-def _is_too_coarse(model: Model, part: Part, target: Target, run: Run) -> bool:
+def _is_too_coarse(program: StanProgram, job: _Job, run: Run) -> bool:
     """Whether the compressed rows miss the likelihood of finer ones, at any extreme point."""
-    if model.finer_rows is None:
+    if program.finer_rows is None:
         return False
     points = np.concatenate(run.draws[POINTS])
     points = points[np.r_[0, points.argmin(axis=0), points.argmax(axis=0)]]
-    finer = density_of(model, part, model.finer_rows)(points)
-    return not np.allclose(target.density(points), finer, 1e-12, _LOG_LIKELIHOOD_TOLERANCE)
+    finer = density_of(program, job.part, program.finer_rows)(points)
+    return not np.allclose(job.target.density(points), finer, 1e-12, _LOG_LIKELIHOOD_TOLERANCE)

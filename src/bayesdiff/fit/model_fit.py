@@ -1,158 +1,140 @@
-"""From a built-in model to its draws, its evidence by every route, and what went wrong."""
+"""From a built-in model to its draws, its evidence, and what went wrong."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+import math
+from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple
 
+import numpy as np
+
+from bayesdiff.core.arrays import Draws
 from bayesdiff.core.errors import EvidenceError
-from bayesdiff.core.evidence import (
-    ROUTE_NAMES,
-    BayesFactor,
-    MarginalLikelihood,
-    bayes_factor,
-)
-from bayesdiff.core.hypotheses import EVERYWHERE
-from bayesdiff.engines.base import POINTS, Sampling
-from bayesdiff.engines.density import Density
-from bayesdiff.fit import exact
-from bayesdiff.fit.checks import Convergence, disagreements
-from bayesdiff.fit.effect_test import EffectTest
-from bayesdiff.fit.hypotheses import Hypothesis, Runs, run_hypotheses
-from bayesdiff.fit.pipeline import Run
-from bayesdiff.fit.replication import PART, Replicator
-from bayesdiff.models.base import Model, Part
-from bayesdiff.models.curve import CurveTest
-from bayesdiff.models.two_group import TwoGroupModel
-from bayesdiff.numerics import savage_dickey
+from bayesdiff.core.evidence import BayesFactor, MarginalLikelihood
+from bayesdiff.engines.base import Sampling
+from bayesdiff.fit import evidence
+from bayesdiff.fit.checks import Convergence
+from bayesdiff.fit.evidence import Evidence
+from bayesdiff.fit.hypotheses import Runs, run_hypotheses
+from bayesdiff.fit.replication import Replicator
+from bayesdiff.models.base import Model
+from bayesdiff.models.quantities import estimated
+from bayesdiff.numerics.marginal import Marginal
 
-_SAVAGE_DICKEY_DRAWS = {"bridge": 2000, "importance": 400}  # it is a check, and must stay cheap
+_SHARES = np.array([0.1, 0.5, 0.9])
+_SIGMAS = 7  # an effective sample size is itself an estimate
+
+
+class Sampled(NamedTuple):
+    """What a model's program gave. `posterior` and `convergence` are those of the estimates."""
+
+    runs: Runs
+    posterior: Replicator
+    convergence: Convergence
 
 
 @dataclass(frozen=True, eq=False)
 class Fit:
-    """Everything that a fit found. `posterior` and `convergence` are of the estimates, which no
-    hypothesis restricts. `alternative` is that same hypothesis, or a t-test's cut one.
-    """
+    """Everything that a fit found. One that rests on a closed form alone has nothing `sampled`."""
 
     model: Model
     sampling: Sampling
     seed: int
-    alternative: Hypothesis
-    null: Hypothesis | None
-    posterior: Replicator
-    convergence: Convergence
-    marginal: MarginalLikelihood | None
-    routes: dict[str, BayesFactor]
-    withheld: dict[str, str]
+    evidence: Evidence
     problems: tuple[str, ...]
-    unrestricted: Hypothesis
-    effect_test: EffectTest | None
+    sampled: Sampled | None = None
 
     @property
     def sampler(self) -> str:
-        return self.sampling.sampler if self.model.is_sampled else "exact"
+        return self.sampling.sampler if self.sampled else "exact"
+
+    @property
+    def has_null(self) -> bool:
+        return not self.sampled or self.sampled.runs.null is not None
 
     @property
     def bayes_factor(self) -> BayesFactor | None:
-        return next((f for name, f in self.routes.items() if name != "savage_dickey"), None)
+        return self.evidence.bayes_factor
+
+    @cached_property
+    def marginal(self) -> MarginalLikelihood | None:
+        """That of the program's own H1, or if there is no program, of the tested one."""
+        form, program = self.model.closed_form, self.model.program
+        with suppress(EvidenceError):
+            if form and (h1 := program.own if program else self.model.tested):
+                at_zero = form.evidence_at_zero()
+                ratio, error = form.likelihood.average(h1.prior, h1.prior.scale, h1.regions)
+                value, error = at_zero.log_value + float(ratio), math.hypot(at_zero.error, error)
+                found = replace(at_zero, log_value=value, error=error)
+                return program.marked(found) if program else found
+        with suppress(EvidenceError):
+            return self.sampled.runs.alternative.evidence() if self.sampled else None
+        return None
+
+    @cached_property
+    def draws(self) -> Draws:
+        if self.sampled:
+            return self.sampled.posterior.quantities
+        known = {name: self.exact(name) for name in estimated(self.model.quantities)}
+        return draws_from({k: v for k, v in known.items() if v}, self.sampling, self.seed)
+
+    @cached_property
+    def convergence(self) -> Convergence:
+        if self.sampled:
+            return self.sampled.convergence
+        size = self.sampling.chains * self.sampling.draws
+        return Convergence.of_independent([*estimated(self.model.quantities)], size)
+
+    def exact(self, name: str) -> Marginal | None:
+        """A quantity's exact posterior, if there is one, and any sampler's draws bear it out."""
+        if not (form := self.model.closed_form):
+            return None
+        if not self.sampled:
+            return form.marginal(name)
+        with suppress(EvidenceError):
+            found, checks = form.marginal(name), self.convergence
+            index = checks.names.index(name)
+            size = min(checks.ess_bulk[index], checks.ess_tail[index])
+            below = (self.draws[name].ravel()[:, None] < found.quantile(_SHARES)).mean(axis=0)
+            if (np.abs(below - _SHARES) < _SIGMAS * np.sqrt(_SHARES * (1 - _SHARES) / size)).all():
+                return found
+        return None
 
 
-def _fit_exactly(model: CurveTest, sampling: Sampling, seed: int) -> Fit:
-    table, (marginal, factor) = exact.draws(model, [EVERYWHERE], sampling, seed), model.exact()
-    checks = Convergence.of_independent(list(table), sampling.chains * sampling.draws)
-    posterior = Replicator(model, [Part(EVERYWHERE)], table | {PART: 0 * table[model.effect]})
-    whole = h1 = Hypothesis(posterior.parts, [])
-    if model.tested.regions != [EVERYWHERE]:
-        h1 = Hypothesis(list(map(Part, model.tested.regions)), [])
-    null, problems = Hypothesis([Part(model.null_interval)], []), tuple(model.problems(table))
-    evidence = marginal, {"exact": factor}, dict[str, str](), problems, whole, None
-    return Fit(model, sampling, seed, h1, null, posterior, checks, *evidence)
+def draws_from(marginals: Mapping[str, Marginal], sampling: Sampling, seed: int) -> Draws:
+    """Independent ones, of quantities that all rise together."""
+    shares = np.random.default_rng(seed).random((sampling.chains, sampling.draws))
+    return {name: marginal.quantile(shares) for name, marginal in marginals.items()}
 
 
 def fit_model(model: Model, sampling: Sampling, seed: int) -> Fit:
-    if isinstance(model, CurveTest):
-        return _fit_exactly(model, sampling, seed)
-    runs = run_hypotheses(model, sampling, seed)
-    model, sampling, alternative, null, unrestricted, _ = runs
-    run = unrestricted.posterior(seed)
-    posterior = Replicator(model, unrestricted.parts, run.draws)
-    marginal, routes, withheld = _evidence(runs, seed)
-    problems, test = model.problems(posterior.quantities), None
-    failed = [*withheld]
-    if isinstance(model, TwoGroupModel) and not model.tests_own_priors:
-        own = {name: routes.pop(name) for name in [*routes] if name != "exact"}
-        problems += disagreements(own)
-        for route in own if {*own} - {"savage_dickey"} else ():
-            with _withholding(route, withheld):
-                each = (
-                    test.by(own[route])
-                    if test
-                    else EffectTest.of(model, model.effects(alternative.runs[0].draws), own[route])
-                )
-                routes[route], test = each.bayes_factor(), test or each
-        problems += disagreements({k: v for k, v in routes.items() if k != "savage_dickey"})
-    else:
-        problems += disagreements(routes)
-    # Draws that do not reach a hypothesis are no fault, if its Bayes factor is known exactly.
-    failed = failed if "exact" in routes else [*withheld]
-    if isinstance(model, TwoGroupModel) and model.untestable:
-        routes, withheld, test = {}, {"bridge": model.untestable}, None
-    elif sampling.sampler != "nuts" and "importance" in failed:
-        return fit_model(model, replace(sampling, sampler="nuts"), seed)
-    else:
-        problems += [
-            f"The evidence by {ROUTE_NAMES[route]} is withheld, as {withheld[route]}."
-            for route in ("exact", "bridge")
-            if route in failed
-        ]
-    hypotheses = {"H1": alternative, "H0": null}
-    hypotheses |= {} if unrestricted is alternative else {"the estimates": unrestricted}
-    for name, hypothesis in hypotheses.items():
-        if found := hypothesis and [text for each in hypothesis.runs for text in each.problems]:
-            problems.append(f"Sampling {name} failed its checks: {'; '.join(found)}.")
-    evidence = marginal, routes, withheld, tuple(problems), unrestricted, test
-    return Fit(model, sampling, seed, alternative, null, posterior, run.convergence, *evidence)
+    if not model.program:
+        return fit_in_closed_form(model, sampling, seed)
+    runs, found = _weighed(model, sampling, seed, in_full=True)
+    estimates = runs.unrestricted.posterior(seed)
+    posterior = Replicator(runs.program, runs.unrestricted.parts, estimates.draws)
+    problems = *model.problems(posterior.quantities), *found.problems, *runs.problems()
+    sampled = Sampled(runs._replace(null_density=None), posterior, estimates.convergence)
+    return Fit(model, runs.sampling, seed, found, problems, sampled)
 
 
-@contextmanager
-def _withholding(route: str, reasons: dict[str, str]) -> Iterator[None]:
-    try:
-        yield
-    except EvidenceError as failure:
-        reasons[route] = str(failure)
+def fit_in_closed_form(model: Model, sampling: Sampling, seed: int) -> Fit:
+    """Without running any program, which is all that a row of a batch needs."""
+    return Fit(model, sampling, seed, evidence.in_closed_form(model), tuple(model.problems({})))
 
 
-def _evidence(
-    runs: Runs, seed: int
-) -> tuple[MarginalLikelihood | None, dict[str, BayesFactor], dict[str, str]]:
-    """H1's marginal likelihood, the Bayes factor by each route, and why any route has none."""
-    model, sampling, alternative, null, _, null_density = runs
-    marginal, routes = None, {}
-    withheld: dict[str, str] = {}
-    with _withholding("exact", withheld):
-        if known := model.exact():
-            marginal, routes["exact"] = known
-    with _withholding(route := "bridge" if sampling.sampler == "nuts" else "importance", withheld):
-        sampled = alternative.evidence()
-        marginal = marginal or sampled
-        if null:
-            routes[route] = bayes_factor(sampled, null.evidence())
-    with _withholding("savage_dickey", withheld):
-        if null and null_density and null.parts[0].region is None:
-            run = alternative.posterior(seed)
-            some = Replicator(model, alternative.parts, run.draws).some(_SAVAGE_DICKEY_DRAWS[route])
-            routes["savage_dickey"] = _savage_dickey(some, run, null_density)
-    return marginal, routes, withheld
+def factor_alone(model: Model, sampling: Sampling, seed: int) -> BayesFactor | None:
+    """By the quickest route, with no estimates and no cross-checks."""
+    if model.closed_form:
+        return evidence.in_closed_form(model).bayes_factor
+    return _weighed(model, sampling, seed, in_full=False)[1].bayes_factor
 
 
-def _savage_dickey(posterior: Replicator, run: Run, density: Density) -> BayesFactor:
-    if run.failure:
-        raise EvidenceError("H1's draws failed their checks")
-    table, effect = posterior.table, posterior.model.effects(posterior.table)
-    # A table starts with H1's parameters, and H0 has all but one of them.
-    names = [name for name in table if not name.endswith("__")]
-    tested = next(index for index, name in enumerate(names) if name not in density.names)
-    found = savage_dickey.log_bayes_factor(table[POINTS], table["lp__"], tested, effect, density)
-    if found is None:
-        raise EvidenceError("the null lies too far out in the posterior's tail")
-    return BayesFactor(*found, "savage_dickey")
+def _weighed(model: Model, sampling: Sampling, seed: int, in_full: bool) -> tuple[Runs, Evidence]:
+    assert model.program
+    runs = run_hypotheses(model.program, model.effect, sampling, seed, estimates=in_full)
+    found = evidence.of_runs(model, runs, seed, checked=in_full)
+    if "importance" in found.withheld:
+        return _weighed(model, replace(sampling, sampler="nuts"), seed, in_full)
+    return runs, found

@@ -28,7 +28,7 @@ from bayesdiff.numerics.bridge import LogDensity, bridge_sample
 from bayesdiff.numerics.importance import MAX_DIMENSIONS, importance_sample
 from bayesdiff.numerics.laplace import Mode, distinct_modes, nearest_mode
 
-_LEAST_EXPONENT = 10
+_LEAST_EXPONENT = 10  # 1,024 points, so that the Pareto check has a tail to fit
 # With its mode's curvature, a sound chain takes under 16 steps a draw. One that needs 128 is lost.
 _DEPTH_FROM_A_MODE, _USUAL_ACCEPT = 7, 0.9
 _MORE_STEPS = 3  # what small steps cost
@@ -108,6 +108,7 @@ class Target:
         guesses: Parameters near each peak that the posterior could have. Without any, chains
             start at random, and tune their own metric.
         reported: Picks the quantities to check from a table. By default the parameters are checked.
+        unconstrained: May give a table's parameters on the sampler's scale, if Stan is slow to.
     """
 
     def __init__(
@@ -117,7 +118,9 @@ class Target:
         density: Density,
         guesses: Sequence[dict[str, float]] = (),
         reported: Callable[[Draws], Draws] | None = None,
+        unconstrained: Callable[[Draws], Draws | None] = lambda table: None,
     ) -> None:
+        self.unconstrained = unconstrained
         self.program, self.data, self.density, self.reported = program, data, density, reported
         self.modes: list[Mode] = []
         self.is_built_in = bool(guesses)
@@ -182,9 +185,10 @@ class Target:
         seed = int(rng.integers(2**31))
         start = self._start(self.modes[peak], sampling.chains, rng) if self.modes else None
         table = engine_of(sampling).sample(self.program, self.data, sampling, seed, start)
-        rows = np.column_stack([table[name].ravel() for name in self.density.names])
-        points = self.density.unconstrain_draws(rows).reshape(*table["lp__"].shape, -1)
-        return table | {POINTS: points}
+        free = self.unconstrained(table)
+        rows = np.column_stack([(free or table)[name].ravel() for name in self.density.names])
+        points = rows if free else self.density.unconstrain_draws(rows)
+        return table | {POINTS: points.reshape(*table["lp__"].shape, -1)}
 
     def _start(self, mode: Mode, chains: int, rng: np.random.Generator) -> Start:
         """Chains start more scattered than the posterior, so that R-hat has something to test."""

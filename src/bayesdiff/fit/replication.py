@@ -1,4 +1,4 @@
-"""What a model's program generates at given draws: log likelihoods, new data, and its prior."""
+"""What a program generates at given draws: log likelihoods, new data, and its prior."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -11,7 +11,7 @@ from bayesdiff.engines import EMBEDDED, engine_of
 from bayesdiff.engines.base import POINTS
 from bayesdiff.engines.density import Density
 from bayesdiff.fit.pipeline import Target, mix_draws
-from bayesdiff.models.base import Model, Part
+from bayesdiff.models.program import Part, StanProgram
 
 PART = "part__"
 """In a table of draws, the position of each one's part of the hypothesis."""
@@ -21,14 +21,14 @@ PART = "part__"
 class Replicator:
     """Draws of a posterior or a prior. What they generate is by group, with rows last."""
 
-    model: Model
+    program: StanProgram
     parts: list[Part]
     table: Draws
     is_prior: bool = False
 
     @property
     def quantities(self) -> Draws:
-        return self.model.reported(self.table)
+        return self.program.reported(self.table)
 
     @property
     def size(self) -> int:
@@ -56,32 +56,32 @@ class Replicator:
         # Parameters depend on each group's total weight, so other rows must have the same.
         rows = [
             _weighing(own, s.n * (not self.is_prior))
-            for own, s in zip(rows, self.model.samples, strict=True)
+            for own, s in zip(rows, self.program.study.samples, strict=True)
         ]
         ends = np.cumsum([len(group.values) for group in rows])
         values = np.empty((*self.table[PART].shape, ends[-1]))
         for index, part in enumerate(self.parts):
             if (own := self.table[PART] == index).any():
-                density = density_of(self.model, part, rows, variable)
+                density = density_of(self.program, part, rows, variable)
                 values[own] = density.generate(self.table[POINTS][own], variable, seed + index)
         return np.split(values, ends[:-1], axis=-1)
 
 
-def density_of(model: Model, part: Part, rows: Sequence[Sample], *write: str) -> Density:
-    return engine_of(EMBEDDED).density(model.stan_program, model.data(part, rows, *write))
+def density_of(program: StanProgram, part: Part, rows: Sequence[Sample], *write: str) -> Density:
+    return engine_of(EMBEDDED).density(program.source, program.data(part, rows, *write))
 
 
 def _weighing(rows: Sample, total: float) -> Sample:
     return replace(rows, counts=np.full(len(rows.values), total / len(rows.values)))
 
 
-def prior_of(model: Model, draws: int, seed: int, chains: int = 4) -> Replicator:
+def prior_of(program: StanProgram, draws: int, seed: int, chains: int = 4) -> Replicator:
     """H1's prior, which must be proper: the posterior of rows that have no weight."""
-    parts, rng = model.alternative_parts(), np.random.default_rng(seed)
+    parts, rng = program.h1_parts, np.random.default_rng(seed)
     sampling, tables = replace(EMBEDDED, draws=draws, chains=chains, target_accept=0.9), []
-    rows = [_weighing(sample.spaced(1), 0) for sample in model.samples]
+    rows = [_weighing(sample.spaced(1), 0) for sample in program.study.samples]
     for index, part in enumerate(parts):
-        target = Target(model.stan_program, model.data(part, rows), density_of(model, part, rows))
+        target = Target(program.source, program.data(part, rows), density_of(program, part, rows))
         table = target.draw(sampling, rng)
         tables.append(table | {PART: np.full_like(table["lp__"], index)})
-    return Replicator(model, parts, mix_draws(tables, [p.log_weight for p in parts], seed), True)
+    return Replicator(program, parts, mix_draws(tables, [p.log_weight for p in parts], seed), True)

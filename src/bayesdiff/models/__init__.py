@@ -1,1 +1,1 @@
-"""One file for each Stan program: its data, its null and its quantities."""
+"""What is fitted: a study, and for each family its words, its Stan program and any closed form."""

@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+import numpy as np
+
 from bayesdiff.core.samples import Sample
 
 _HALF_AT = 3  # the noise in an arm's variance, as below, at which it takes half of the other's
@@ -19,5 +21,10 @@ def _added_variance(own: Sample, other: Sample) -> float:
     if own.n >= other.n or own.sd >= other.sd:
         return 0.0
     # How much noisier heavy tails make the small arm's variance than the large one's.
-    noise = max(other.excess_kurtosis, 0) * (1 / own.n - 1 / other.n)
+    noise = max(_excess_kurtosis(other), 0) * (1 / own.n - 1 / other.n)
     return noise / (noise + _HALF_AT) * (other.sd**2 - own.sd**2)
+
+
+def _excess_kurtosis(sample: Sample) -> float:
+    squares = (sample.values - sample.mean) ** 2 / (sample.moments.ss / sample.n)
+    return float(np.average(squares**2, weights=sample.counts)) - 3

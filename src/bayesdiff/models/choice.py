@@ -1,22 +1,27 @@
-"""The two-group family that a call names, and what it tests."""
+"""From a call's checked samples and public arguments to its model."""
 
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
-from bayesdiff.core.errors import InputError, require_choice, require_number
+import numpy as np
+
+from bayesdiff.core.errors import InputError, require_choice, require_flag, require_number
 from bayesdiff.core.hypotheses import Hypotheses, size_of_unit
 from bayesdiff.core.priors import AnySize, EffectPrior
-from bayesdiff.core.samples import Sample
-from bayesdiff.models.adjusted import AdjustedMean, AdjustedNormal
-from bayesdiff.models.best import Best
+from bayesdiff.core.samples import Sample, pooled_sd
+from bayesdiff.models import rank
+from bayesdiff.models.base import Model
+from bayesdiff.models.best import AdjustedNormal, Best
 from bayesdiff.models.binomial import Binomial
-from bayesdiff.models.covariates import Adjustment, without_empty_covariates
+from bayesdiff.models.covariates import without_empty_covariates
 from bayesdiff.models.gamma import Gamma
 from bayesdiff.models.gamma_shape_rate import GammaShapeRate
 from bayesdiff.models.mean import Mean
 from bayesdiff.models.negative_binomial import NegativeBinomial
-from bayesdiff.models.two_group import TwoGroupModel
+from bayesdiff.models.study import Study
+from bayesdiff.models.t_test import TTest
+from bayesdiff.models.two_group import UNTESTED, TwoGroupModel
 
 _MODELS: dict[str, type[TwoGroupModel]] = {
     "mean": Mean,
@@ -29,14 +34,56 @@ _MODELS: dict[str, type[TwoGroupModel]] = {
     "negative_binomial": NegativeBinomial,
 }
 FAMILIES = ("auto", *_MODELS)
-_OF_MOMENTS = ("mean", "normal")
+T_TEST_FAMILIES = ("normal", "student_t", rank.FAMILY)
+SIGMA_PRIORS = ("jeffreys", "half_normal")
 _NAME_A_FAMILY = "name one, as family='normal', 'student_t' or 'gamma'"
 
 
+class Question(NamedTuple):
+    """The public arguments that say what to test."""
+
+    prior: Any
+    alternative: str
+    null: Any
+    units: str
+
+
+def t_test_model(
+    study: Study, family: str, question: Question, sigma_prior: str, equal_var: bool = False
+) -> Model:
+    require_choice("family", family, T_TEST_FAMILIES)
+    if family != "normal" and not study.has_observations:
+        raise InputError(f"family is {family!r}, but summary statistics allow only 'normal'.")
+    if family != "normal" and study.source.covariates:
+        raise InputError(f"covariates need family='normal', not {family!r}.")
+    if family != rank.FAMILY:
+        return t_test(study, family, question, sigma_prior, equal_var)
+    if question.units != "sd" or sigma_prior != "jeffreys":
+        raise InputError("Ranks have no units and no sigma; leave out units and sigma_prior.")
+    ranks = rank.Ranks(study.samples, study.reference, study.pairs)
+    return rank.RankTest(ranks, family, Hypotheses.of(*question))
+
+
+def t_test(
+    study: Study, family: str, question: Question, sigma_prior: str, equal_var: bool = False
+) -> TTest:
+    require_choice("sigma_prior", sigma_prior, SIGMA_PRIORS)
+    sd, to_delta = pooled_sd(study.residuals), 1.0
+    if question.units != "sd":
+        to_delta = size_of_unit(question.units, study.residuals, study.baseline) / (sd or 1)
+    equal_var = require_flag("equal_var", equal_var) and len(study.samples) == 2
+    tested = Hypotheses.of(*question, to_delta)
+    return TTest(study, family, tested, sigma_prior == "half_normal", equal_var)
+
+
 def two_group_model(
-    samples: tuple[Sample, ...], family: str, expected_diff: Any, lower: Any, priors: Any
+    samples: tuple[Sample, ...],
+    family: str,
+    expected_diff: Any = None,
+    lower: Any = None,
+    priors: Any = None,
 ) -> TwoGroupModel:
-    """Check the public arguments, and build the model that they name."""
+    """The model that these arguments name, under its family's own priors."""
     require_choice("family", family, FAMILIES)
     given = {"expected_diff": expected_diff, "lower": lower}
     options: dict[str, Any] = {k: require_number(k, v) for k, v in given.items() if v is not None}
@@ -46,65 +93,76 @@ def two_group_model(
         raise InputError(
             f"priors needs a named family that has priors of its own; {_NAME_A_FAMILY}."
         )
-    has_plain_rows = samples[0].observed and not samples[0].columns
+    study = Study(without_empty_covariates(samples))
+    family = _family_for(study, family, has_plain_rows(samples), [*options])
+    if not study.source.covariates:
+        return _MODELS[family](study, family, chosen=dict(priors or {}), **options)
+    if priors or "lower" in options:
+        raise InputError(
+            "priors and lower do not apply with covariates; use prior or expected_diff."
+        )
+    return (Mean if family == "mean" else AdjustedNormal)(study, family, **options)
+
+
+def has_plain_rows(samples: tuple[Sample, ...]) -> bool:
+    return samples[0].observed and not samples[0].columns
+
+
+def _family_for(study: Study, family: str, is_plain: bool, options: list[str]) -> str:
+    """`options` are those given that only Kruschke's model has."""
+    if family == "auto" and options:
+        return "student_t" if is_plain else "normal"
     if family == "auto":
-        family = _default_family(samples, has_plain_rows, has_priors=bool(options))
-    if not has_plain_rows and family not in _OF_MOMENTS:
+        return "binomial" if is_plain and study.is_binary else "mean"
+    if not is_plain and family not in ("mean", "normal"):
         raise InputError(
             f"family is {family!r}, but covariates, per and summary statistics allow only 'mean' "
             "or 'normal'."
         )
     if options and _MODELS[family] is not Best:
         raise InputError(
-            f"{next(iter(options))} applies to family='student_t' or 'normal', not {family!r}; "
+            f"{options[0]} applies to family='student_t' or 'normal', not {family!r}; "
             f"use {'one of those' if family == 'mean' else 'priors='} instead."
         )
-    samples = without_empty_covariates(samples)
-    if not samples[0].source.covariates:
-        return _MODELS[family](samples, family, chosen=dict(priors or {}), **options)
-    if priors or "lower" in options:
-        raise InputError(
-            "priors and lower do not apply with covariates; use prior or expected_diff."
-        )
-    adjusted = AdjustedMean if family == "mean" else AdjustedNormal
-    return adjusted(samples, family, adjustment=Adjustment(samples), **options)
+    return family
 
 
-def _default_family(samples: tuple[Sample, ...], has_plain_rows: bool, has_priors: bool) -> str:
-    if has_priors:
-        return "student_t" if has_plain_rows else "normal"
-    return "binomial" if has_plain_rows and all(s.is_binary for s in samples) else "mean"
-
-
-def require_family_for_stats(samples: tuple[Sample, ...], family: str) -> None:
-    if not samples[0].observed and family != "normal":
-        raise InputError(f"family is {family!r}, but summary statistics allow only 'normal'.")
-
-
-def with_hypotheses(
-    model: TwoGroupModel, prior: Any, alternative: str, null: Any, units: str
-) -> TwoGroupModel:
-    """Check the public arguments that say what to test."""
-    unit = model.unit if units == "sd" else size_of_unit(units, model.samples, model.baseline)
-    if is_stated := isinstance(prior, EffectPrior | AnySize):
-        if model.states_the_means:
-            raise InputError(
-                "prior, and expected_diff or priors on the means, each give H1; drop one."
-            )
+def with_hypotheses(model: TwoGroupModel, question: Question) -> TwoGroupModel:
+    """The model, testing what the question asks."""
+    prior, alternative, null, units = question
+    study = model.study
+    unit = model.unit if units == "sd" else size_of_unit(units, study.samples, study.baseline)
+    is_stated = isinstance(prior, EffectPrior | AnySize)
+    has_null = bool(model.program and model.program.own)
+    if is_stated and model.states_the_means:
+        raise InputError("prior, and expected_diff or priors on the means, each give H1; drop one.")
+    if is_stated:
         prior = prior.times(unit)
-    elif prior is None:
-        has_default = model.null_part() and not model.states_the_means and not model.untestable
-        prior = model.default_prior if has_default else None
-    elif prior != "family":
-        raise InputError(f"prior is {prior!r}; give AnySize, Normal, Cauchy, StudentT or 'family'.")
-    elif isinstance(model, Mean):
-        raise InputError(f"prior='family' needs a family with proper priors; {_NAME_A_FAMILY}.")
-    else:
+    elif prior is None and has_null and not (model.states_the_means or model.untestable):
+        sd, in_sds = model.shared_scale
+        prior = in_sds.times(sd)
+    elif prior is not None:
+        _require_family_prior(model, prior)
         prior = None
     tested = Hypotheses.checked(prior, alternative, null, unit)
-    model = replace(model, tested=replace(tested, units=units, is_stated=is_stated))
-    if not model.tests_own_priors and not model.null_part():
+    if not has_null and tested != UNTESTED:
         raise InputError(
             f"family={model.family!r} has no H0, so it takes no prior, alternative or null."
         )
-    return model
+    return replace(model, tested=replace(tested, units=units, is_stated=is_stated))
+
+
+def _require_family_prior(model: TwoGroupModel, prior: Any) -> None:
+    if prior != "family":
+        raise InputError(f"prior is {prior!r}; give AnySize, Normal, Cauchy, StudentT or 'family'.")
+    if isinstance(model, Mean):
+        raise InputError(f"prior='family' needs a family with proper priors; {_NAME_A_FAMILY}.")
+
+
+def trial_samples(family: Any, lower: Any) -> tuple[Sample, Sample]:
+    """Data that suit this family, as do their differences, so that only an option can fail."""
+    if family == "binomial":
+        return Sample("x", np.array([0.0, 1.0])), Sample("y", np.array([0.0, 1.0]))
+    floor = max(require_number("lower", lower or 0), 0)
+    x, y = floor + (floor + 1) * np.array([[1.0, 2, 4], [2, 5, 9]])
+    return Sample("x", x), Sample("y", y)

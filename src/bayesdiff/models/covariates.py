@@ -16,7 +16,7 @@ from bayesdiff.numerics.normal_model import Slopes
 MAX_COLUMNS = 200
 DESIGN = "design"
 """Compressed rows hold their standardised columns under this one key."""
-_CHUNK_CELLS = 1 << 17
+_CHUNK_CELLS = 1 << 17  # a megabyte, which stays in cache
 _IMBALANCE = 0.001  # a p value; as rare under random assignment as a batch's check of its split
 _LEAST_SHARE = 1e-10  # of a column's sum of squares; less is left only by rounding
 
@@ -74,6 +74,16 @@ def _terms_of(covariate: Covariate, samples: Sequence[Sample]) -> list[Term]:
     codes = np.flatnonzero(sizes)[1:]
     shares = sizes[codes] / sizes.sum()
     return [Term(covariate, codes, shares, np.sqrt(shares * (1 - shares)), has_gaps), *terms]
+
+
+def lacks_covariate(sample: Sample) -> Numbers:
+    """For each row, whether any of its covariates is missing."""
+    return np.any([np.isnan(sample.columns[each.column]) for each in sample.source.covariates], 0)
+
+
+def filled_rows(samples: Sequence[Sample]) -> int:
+    adjusted = [sample for sample in samples if sample.source.covariates]
+    return round(sum(sample.weights[lacks_covariate(sample)].sum() for sample in adjusted))
 
 
 def without_empty_covariates(samples: Sequence[Sample]) -> tuple[Sample, ...]:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 
 import numpy as np
 
@@ -11,7 +12,7 @@ from bayesdiff.core.errors import InputError
 from bayesdiff.core.samples import NUMERATOR, PER, Sample
 from bayesdiff.models.base import Model
 
-_HANDFUL = 5
+_HANDFUL = 5  # as many as a note can name, and a reader can look up
 _FAR = 5  # SDs of the other values; one normal value in a million is so far out
 
 
@@ -32,8 +33,9 @@ def _far_values(sample: Sample) -> Array:
     return np.empty(0)
 
 
-def far_value_notes(model: Model, residuals: Sequence[Sample]) -> list[str]:
-    """Far values that move the difference by a standard error. `residuals` show which are far."""
+def far_value_notes(model: Model) -> list[str]:
+    """Far values that move the difference by a standard error."""
+    residuals = model.study.residuals
     far = [_far_values(sample) for sample in residuals]
     pulls = [np.abs(values - s.median) / s.n for s, values in zip(residuals, far, strict=True)]
     if not (greatest := np.concatenate(pulls).max(initial=0)):
@@ -46,9 +48,9 @@ def far_value_notes(model: Model, residuals: Sequence[Sample]) -> list[str]:
     shifts = sum(abs(whole.mean - kept.mean) for whole, kept in zip(residuals, rest, strict=True))
     if shifts < math.hypot(*(kept.sd / math.sqrt(kept.n) for kept in rest)) / 2:
         return []
-    groups = list(zip(model.samples, are_far, strict=True))
+    groups = list(zip(model.study.samples, are_far, strict=True))
     with suppress(InputError):  # the other rows cannot be fitted
-        refit = model.with_samples(tuple(s.select(~is_far).linearised() for s, is_far in groups))
+        refit = replace(model, study=model.study.of_rows([~is_far for is_far in are_far]))
         whole, without = model.data_alone, refit.data_alone
         if abs(whole.difference - without.difference) >= without.error:
             listed = "; ".join(_listed(s.select(is_far)) for s, is_far in groups if is_far.any())

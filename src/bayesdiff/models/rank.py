@@ -1,105 +1,142 @@
 """Rank tests: the data give only the order of latent normal values (van Doorn et al. 2020)."""
 
 import math
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from scipy import special
 
 from bayesdiff.core import classical
-from bayesdiff.core.arrays import Array, Draws
+from bayesdiff.core.arrays import Array, Draws, Numbers
 from bayesdiff.core.errors import InputError
-from bayesdiff.core.hypotheses import EVERYWHERE, Region
+from bayesdiff.core.evidence import MarginalLikelihood
+from bayesdiff.core.hypotheses import Region
 from bayesdiff.core.priors import Normal
-from bayesdiff.core.samples import Sample, data_id
-from bayesdiff.models.base import Quantity, Remark, Words, one_sample_contrast
-from bayesdiff.models.curve import CurveTest
+from bayesdiff.core.samples import Sample
+from bayesdiff.models.base import ClosedForm, Model
+from bayesdiff.models.program import two_sided
+from bayesdiff.models.quantities import Quantity
+from bayesdiff.models.study import Study
+from bayesdiff.models.words import Remark, Words
+from bayesdiff.numerics.likelihood import Likelihood, integral_around
 from bayesdiff.numerics.marginal import Marginal
+from bayesdiff.numerics.quadrature import Integral
 from bayesdiff.numerics.rank_curve import RankCurve, superiority
 
-FAMILY, SUPERIORITY = "rank", "prob_superiority"
-_UNEQUAL_SIZES = 1.5
+FAMILY = "rank"
+SUPERIORITY = "prob_superiority"
+_UNEQUAL_SIZES = 1.5  # at like sizes, unlike spreads hardly bias a rank test's error
 _UNLIKE_SPREADS = 0.2  # the contrast of variances, from which the test's error is off by 2% or more
 
 
 @dataclass(frozen=True, eq=False)
-class RankTest(CurveTest):
-    """Of two samples; or of one against `reference`, which `pairs` may have given."""
-
-    reference: float = 0.0
-    pairs: tuple[Sample, Sample] | None = None
-
-    is_discrete = True
-
-    def __post_init__(self) -> None:
-        if self.source.covariates:
-            raise InputError("covariates need family='normal', not 'rank'.")
-        if self._is_signed and not self._counts.any():
-            raise InputError(
-                f"{self.name_of(self.samples[0])} is {self.reference:g} throughout, and a rank "
-                "test leaves out such values."
-            )
-        if not self._is_signed and self._counts.shape[1] == 1:
-            raise InputError("Every value of both groups is the same, so they have no ranks.")
+class Ranks(Study):
+    """Of two samples; or the signed ranks of one, about the reference."""
 
     @property
-    def _is_signed(self) -> bool:
+    def is_signed(self) -> bool:
         return len(self.samples) == 1
 
+    @property
+    def observed(self) -> None:
+        return None
+
     @cached_property
-    def _counts(self) -> Array:
+    def counts(self) -> Array:
         """Of x and y at each distinct value; or of rises and falls at each distinct size."""
-        if not self._is_signed:
-            (x, of_x), (y, of_y) = (sample.distinct for sample in self.samples)
-            values, weights, slack = np.concatenate([x, y]), np.concatenate([of_x, of_y]), 0 * x[:1]
-            is_first = np.arange(len(values)) < len(x)
-        else:
-            (sample,) = self.samples
-            signed, slack = sample.values - self.reference, sample.rounding()
-            kept = np.abs(signed) > slack
-            values, weights, is_first = np.abs(signed[kept]), sample.weights[kept], signed[kept] > 0
-            slack = slack[kept]
-        order = np.argsort(values, kind="stable" if not self._is_signed else None)
-        # 1.2 - 1.1 and 2.2 - 2.1 are a tie, though not as floats.
-        slack = np.broadcast_to(slack, values.shape)[order]
-        level = np.cumsum(np.diff(values[order], prepend=-np.inf) > slack + np.roll(slack, 1)) - 1
-        kinds = is_first[order], ~is_first[order]
-        return np.array([np.bincount(level, weights[order] * kind) for kind in kinds])
+        if not self.is_signed:
+            x, y = (sample.distinct for sample in self.samples)
+            values = np.concatenate([x.values, y.values])
+            is_x = np.arange(len(values)) < len(x.values)
+            return _counted(values, np.concatenate([x.weights, y.weights]), is_x, 0 * values)
+        (sample,) = self.samples
+        signed, slack = sample.values - self.reference, sample.rounding()
+        kept = np.abs(signed) > slack
+        return _counted(np.abs(signed[kept]), sample.weights[kept], signed[kept] > 0, slack[kept])
 
-    @cached_property
-    def _curve(self) -> RankCurve:
-        return RankCurve.of(self._counts, self._is_signed)
 
-    def log_likelihood_ratio(self, delta: Array) -> Array:
-        return self._curve(delta)
+def _counted(values: Array, weights: Array, is_first: Any, slack: Array) -> Array:
+    """Values within their slack are tied: as 1.2 - 1.1 and 2.2 - 2.1 are, though not as floats."""
+    order = np.argsort(values, kind="stable")
+    slack = slack[order]
+    level = np.cumsum(np.diff(values[order], prepend=-np.inf) > slack + np.roll(slack, 1)) - 1
+    kinds = is_first[order], ~is_first[order]
+    return np.array([np.bincount(level, weights[order] * kind) for kind in kinds])
 
-    def curve_error(self, delta: Array) -> Array:
-        return self._curve.error(delta)
+
+class RankLikelihood(Likelihood):
+    def __init__(self, ranks: Ranks) -> None:
+        self.curve = RankCurve.of(ranks.counts, ranks.is_signed)
+
+    def log_ratio(self, effects: Array) -> Array:
+        return self.curve(effects)
 
     @property
     def peak(self) -> tuple[float, float]:
-        return self._curve.estimate, self._curve.standard_error
+        return self.curve.estimate, self.curve.standard_error
 
-    @property
-    def log_null_likelihood(self) -> float:
-        """The chance of these counts at each rank, if ranks are dealt at random."""
-        ways = _log_ways(self._counts[:, self._counts.all(axis=0)]).sum()
-        totals = self._counts.sum(axis=1)
-        return float(ways - (totals.sum() * math.log(2) if self._is_signed else _log_ways(totals)))
+    def integral(self, prior: Any, scales: Numbers, region: Region) -> Integral:
+        """The curve's error varies along it, so the integral is found again with that added."""
+
+        def raised(effects: Array) -> Array:
+            return self.curve(effects) + self.curve.error(effects)
+
+        log_value, error = super().integral(prior, scales, region)
+        other, _ = integral_around(self.peak, raised, prior, scales, region, self.tolerance)
+        return Integral(log_value, error + np.abs(other - log_value))
+
+
+@dataclass(frozen=True, eq=False)
+class RankForm(ClosedForm):
+    ranks: Ranks
+    prior: Any
 
     @cached_property
-    def data_id(self) -> str:
-        return f"{data_id(self.samples)} as ranks about {self.reference}"
+    def likelihood(self) -> RankLikelihood:
+        return RankLikelihood(self.ranks)
 
-    def marginal(self, name: str, regions: Sequence[Region] = (EVERYWHERE,)) -> Marginal:
-        delta, sd = super().marginal(name, regions), 1 if self._is_signed else math.sqrt(2)
-        if name != SUPERIORITY:
-            return delta
-        return delta.mapped(
-            lambda d: special.ndtr(d / sd), lambda d: np.exp(Normal(0, sd).log_pdf(d))
+    def evidence_at_zero(self) -> MarginalLikelihood:
+        """The chance of these counts at each rank, if ranks are dealt at random."""
+        counts = self.ranks.counts
+        ways = _log_ways(counts[:, counts.all(axis=0)]).sum()
+        totals = counts.sum(axis=1)
+        deals = totals.sum() * math.log(2) if self.ranks.is_signed else _log_ways(totals)
+        data_id = f"{self.ranks.data_id} as ranks about {self.ranks.reference}"
+        return MarginalLikelihood(float(ways - deals), 0.0, "exact", data_id=data_id, discrete=True)
+
+    def marginal(self, name: str) -> Marginal:
+        return self.with_superiority(self.likelihood.posterior(two_sided(self.prior)))[name]
+
+    def with_superiority(self, delta: Marginal) -> dict[str, Marginal]:
+        latent = Normal(0, 1 if self.ranks.is_signed else math.sqrt(2))
+        share = delta.mapped(
+            lambda d: special.ndtr(d / latent.scale), lambda d: np.exp(latent.log_pdf(d))
         )
+        return {"delta": delta, SUPERIORITY: share}
+
+
+@dataclass(frozen=True, eq=False)
+class RankTest(Model):
+    study: Ranks
+
+    def __post_init__(self) -> None:
+        ranks = self.study
+        if ranks.is_signed and not ranks.counts.any():
+            raise InputError(
+                f"{ranks.name_of(ranks.samples[0])} is {ranks.reference:g} throughout, and a rank "
+                "test leaves out such values."
+            )
+        if not ranks.is_signed and ranks.counts.shape[1] == 1:
+            raise InputError("Every value of both groups is the same, so they have no ranks.")
+
+    @cached_property
+    def closed_form(self) -> RankForm:
+        return RankForm(self.study, self.tested.prior)
+
+    def under_h1(self, effect: Marginal) -> dict[str, Marginal]:
+        return self.closed_form.with_superiority(effect)
 
     @property
     def quantities(self) -> dict[str, Quantity]:
@@ -109,14 +146,11 @@ class RankTest(CurveTest):
         }
 
     @property
-    def contrast(self) -> str:
-        return one_sample_contrast(self) if self._is_signed else super().contrast
-
-    @property
     def words(self) -> Words:
-        return self._words(
-            "signed-rank test" if self._is_signed else "rank-sum test",
+        return Words(
+            "signed-rank test" if self.study.is_signed else "rank-sum test",
             "latent normal likelihood",
+            {},
             centre="latent effect",
             remarks=(
                 Remark(
@@ -125,56 +159,54 @@ class RankTest(CurveTest):
                 ),
             ),
             sources=("ranks",),
-        )
+        ).testing_delta(self.tested)
 
     @property
     def classical(self) -> classical.Classical:
-        counts = self._counts
+        counts = self.study.counts
         sizes, n = counts.sum(axis=0), counts.sum()
         ranks = sizes.cumsum() - (sizes - 1) / 2
-        if self._is_signed:
+        if self.study.is_signed:
             z = (counts[0] - counts[1]) @ ranks / math.sqrt(sizes @ ranks**2)
         else:
             ranks -= (n + 1) / 2
             variance = counts.sum(axis=1).prod() / (n * (n - 1)) * (sizes @ ranks**2)
             z = counts[0] @ ranks / math.sqrt(variance)
-        name = "Wilcoxon" if self._is_signed else "Mann-Whitney"
-        return classical.z_test(name, *self.peak, float(z), self.tested.alternative)
-
-    @property
-    def observed(self) -> None:
-        return None
+        name = "Wilcoxon" if self.study.is_signed else "Mann-Whitney"
+        return classical.z_test(
+            name, *self.closed_form.likelihood.peak, float(z), self.tested.alternative
+        )
 
     def notes(self) -> list[str]:
-        labels = [sample.label for sample in self.pairs or self.samples]
-        x, y, *_ = *labels, f"{self.reference:g}"
+        labels = [sample.label for sample in self.study.groups]
+        x, y, *_ = *labels, f"{self.study.reference:g}"
         null = f"{x} and {y} have identical distributions"
-        if self._is_signed and not self.pairs:
+        if self.study.is_signed and not self.study.pairs:
             null = f"{x} and its mirror image about {y} have identical distributions"
-        if self.pairs:
+        if self.study.pairs:
             null += ", so that their differences are symmetric about 0"
         notes = [
             f"delta = 0 says that {null}. It is no test of means.",
             f"{SUPERIORITY} is the chance that a value of {x} exceeds {y}, with ties broken by "
             "their latent values.",
         ]
-        if zeros := round(sum(sample.n for sample in self.samples) - self._counts.sum()):
+        if zeros := round(sum(self.study.sizes) - self.study.counts.sum()):
             notes.append(f"Left out {zeros:,} difference{'s' * (zeros > 1)} of 0.")
         return notes
 
-    def problems(self, quantities: Draws) -> list[str]:
-        if self._is_signed or not self._has_unlike_spreads():
-            return super().problems(quantities)
-        x, y = (sample.n for sample in self.samples)
+    def problems(self, draws: Draws) -> list[str]:
+        if self.study.is_signed or not self._has_unlike_spreads():
+            return super().problems(draws)
+        x, y = self.study.sizes
         return [
-            *super().problems(quantities),
+            *super().problems(draws),
             f"The groups have unlike spreads and unequal sizes ({x:,} and {y:,}), so the Bayes "
             "factor and the interval can mislead about a shift. Use family='normal'.",
         ]
 
     def _has_unlike_spreads(self) -> bool:
         """Whether the places of x among y vary unlike those of y among x, which no shift does."""
-        counts, sizes = self._counts, self._counts.sum(axis=1)
+        counts, sizes = self.study.counts, self.study.counts.sum(axis=1)
         if sizes.max() < _UNEQUAL_SIZES * sizes.min() or counts.shape[1] < 3:
             return False
         places = ((counts.cumsum(axis=1) - counts / 2) / sizes[:, None])[::-1]

@@ -2,7 +2,7 @@
 
 import re
 
-from bayesdiff.models.base import Words
+from bayesdiff.models.words import Words
 
 _MEANINGS = {
     "delta": "the standardised effect (a difference over an SD)",

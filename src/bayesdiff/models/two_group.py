@@ -1,109 +1,68 @@
-"""What the two-group estimation models share: priors by name, and their quantities."""
+"""What the families of `two_groups` share: one question about the difference in means."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, ClassVar
 
-import numpy as np
-
 from bayesdiff.core import classical
-from bayesdiff.core.arrays import Array, Draws
-from bayesdiff.core.errors import InputError
-from bayesdiff.core.hypotheses import (
-    DEFAULT_PRIOR,
-    EVERYWHERE,
-    STANDARD_ERRORS,
-    Hypotheses,
-    Region,
-    default_scale,
-)
-from bayesdiff.core.priors import Cauchy, EffectPrior, Prior, StudentT, require_prior
-from bayesdiff.core.samples import pooled_sd
-from bayesdiff.models.base import (
-    DIFFERENCE,
-    Margin,
-    Model,
-    Part,
-    Quantity,
-    Remark,
-    Words,
-    for_each_group,
-    span,
-)
+from bayesdiff.core.arrays import Draws
+from bayesdiff.core.hypotheses import EVERYWHERE, Hypotheses, default_scale
+from bayesdiff.core.priors import Cauchy, Prior
+from bayesdiff.core.samples import NUMERATOR, PER, Sample, pooled_sd
+from bayesdiff.models import adjusted_words, two_group_words
+from bayesdiff.models.adjusted import LeastSquares
+from bayesdiff.models.base import Model
 from bayesdiff.models.influence import denominator_problems, far_value_notes
+from bayesdiff.models.quantities import DIFFERENCE
+from bayesdiff.models.words import Margin, Words, span
+
+UNTESTED = Hypotheses(None, "two-sided", None)
 
 
 @dataclass(frozen=True, eq=False)
 class TwoGroupModel(Model):
-    """`chosen` holds the user's priors, in the data's units.
+    """Estimates come from the family's own priors, of which the user has `chosen` some.
 
-    Estimates come from the family's own priors. `tested` is about the difference in means.
+    `tested` is about the difference in means. Where it has no prior, the family's is H1.
     """
 
-    tested: Hypotheses = field(default=Hypotheses(None, "two-sided", None), kw_only=True)
+    tested: Hypotheses = UNTESTED
     chosen: Mapping[str, Prior] = field(default_factory=dict, kw_only=True)
     expected_diff: float | None = field(default=None, kw_only=True)
 
+    effect = estimand = DIFFERENCE
+    leads_with_evidence = False
     priors_on_means: ClassVar[tuple[str, ...]] = ()
     """Names for `priors=` that say what to expect of the effect, and so are H1."""
-
-    def own_log_prior(self, effects: Array) -> Array:
-        """The log density of the effect that the family's own priors imply."""
-        raise NotImplementedError
 
     @property
     def effect_per_difference(self) -> float:
         return 1.0
 
-    def difference_at(self, effects: Array) -> Array:
-        return effects
-
     @property
-    def tests_own_priors(self) -> bool:
-        return self.tested.prior is None and self.tested.regions == [EVERYWHERE]
-
-    def log_prior(self, prior: Any, effects: Array) -> Array:
-        """That of H1 and an interval H0 before they are cut, up to a constant."""
-        if prior is None:
-            return self.own_log_prior(effects)
-        return prior.log_pdf(effects / self.effect_per_difference)
-
-    def effect_prior_density(self, values: Array) -> Array | None:
-        return np.exp(self.own_log_prior(values)) if self.null_part() else None
-
-    def null_part(self) -> Part | None:
-        return Part(None)
-
-    @property
-    def null_interval(self) -> Region | None:
-        step, interval = self.effect_per_difference, self.tested.interval
-        return interval and (interval[0] * step, interval[1] * step)
-
-    @property
-    def pooled_mean(self) -> float:
-        return float(
-            np.average([s.mean for s in self.samples], weights=[s.n for s in self.samples])
-        )
+    def on_effect(self) -> Hypotheses:
+        own = self.program and self.program.own
+        if own and self.tested.prior is None and self.tested.regions == [EVERYWHERE]:
+            return own
+        tested = self.tested.times(self.effect_per_difference)
+        return replace(tested, prior=own.prior) if own and tested.prior is None else tested
 
     @property
     def untestable(self) -> str | None:
-        x, y = self.samples
-        is_flat = x.is_constant and y.is_constant and x.mean == y.mean
+        x, y = self.study.samples
+        is_flat = x.mean == y.mean and x.is_constant and y.is_constant
         return "every value is the same, which gives no size to look for" if is_flat else None
 
     @cached_property
     def unit(self) -> float:
         """The pooled SD. Two constant groups have only the gap between them to go by."""
-        return pooled_sd(self.residuals) or abs(self.samples[0].mean - self.samples[1].mean) / 2
-
-    @property
-    def default_prior(self) -> Cauchy:
-        return Cauchy(0, default_scale(*self.sizes) * self.unit)
+        x, y = self.study.residuals
+        return pooled_sd((x, y)) or abs(x.mean - y.mean) / 2
 
     @property
     def shared_scale(self) -> tuple[float, Cauchy]:
-        return self.unit, Cauchy(0, default_scale(*self.sizes))
+        return self.unit, Cauchy(0, default_scale(*self.study.sizes))
 
     @property
     def states_the_means(self) -> bool:
@@ -119,154 +78,61 @@ class TwoGroupModel(Model):
             return None
         otherwise = f"{span(region, 1 / self.unit, '.3g')} SDs" if self.unit else ""
         if self.tested.units == "relative":
-            share = span(region, 1 / abs(self.baseline), ".2%").replace(".00%", "%")
-            otherwise = f"{share} of the level of {self.samples[1].label}"
+            share = span(region, 1 / abs(self.study.baseline), ".2%").replace(".00%", "%")
+            otherwise = f"{share} of the level of {self.study.samples[1].label}"
         return Margin(DIFFERENCE, self.tested, otherwise)
 
-    @cached_property
+    @property
     def is_rate(self) -> bool:
-        return not self.per and all(sample.is_binary for sample in self.samples)
+        return self.study.is_binary
 
-    def _with_chosen(self, defaults: dict[str, Prior]) -> dict[str, Prior]:
-        """The defaults, overridden by name. "mu" stands for both "mu_x" and "mu_y"."""
-        priors = dict(defaults)
-        for name in sorted(self.chosen, key=lambda name: name in defaults):
-            targets = [key for key in defaults if key in (name, f"{name}_x", f"{name}_y")]
-            if not targets:
-                legal = dict.fromkeys([*(key.removesuffix("_x") for key in defaults), *defaults])
-                raise InputError(
-                    f"priors names {name!r}, which the {self.family} family does not have; "
-                    f"use {', '.join(sorted(legal))}."
-                )
-            kind = type(defaults[targets[0]])
-            prior = self.chosen[name]
-            require_prior(f"priors[{name!r}]", prior, EffectPrior if kind is StudentT else kind)
-            priors.update(dict.fromkeys(targets, prior))
-        return priors
+    @cached_property
+    def classical(self) -> classical.Classical:
+        if adjustment := self.study.adjustment:
+            return LeastSquares(adjustment, equal_var=False).test(self.tested.alternative)
+        test = classical.rates if self.is_rate else classical.welch
+        return test(self.study.samples[0], self.study.samples[1], self.tested.alternative)
 
     @property
-    def classical(self) -> classical.Classical:
-        test = classical.rates if self.is_rate else classical.welch
-        return test(self.samples[0], self.samples[1], self.tested.alternative)
+    def group_means(self) -> list[float]:
+        if adjustment := self.study.adjustment:
+            return LeastSquares(adjustment, equal_var=False).means
+        return super().group_means
 
-    def problems(self, quantities: Draws) -> list[str]:
+    @property
+    def comparable(self) -> tuple[Sample, ...] | None:
+        if self.study.source.per:
+            return tuple(map(_own_ratios, self.study.samples))
+        return self.study.samples if self.study.adjustment else None
+
+    def described(self, likelihood: str, priors: Mapping[str, Any]) -> Words:
+        """The words of a family that has an H0."""
+        return two_group_words.words(self.study, self.tested, self.unit, likelihood, priors)
+
+    def problems(self, draws: Draws) -> list[str]:
         is_in_data_units = self.tested.is_stated or self.tested.interval
         return [
-            *filter(None, [self.tested.conflict()]),
+            *super().problems(draws),
             *(self.tested.slips(self.data_alone.error, 1) if is_in_data_units else ()),
-            *denominator_problems(self.samples),
+            *denominator_problems(self.study.samples),
+            *adjusted_words.gap_problems(self.study),
         ]
 
-    @property
-    def _has_narrowed_default(self) -> bool:
-        is_default = self.tested.prior and not self.tested.is_stated
-        return bool(is_default and default_scale(*self.sizes) < DEFAULT_PRIOR.scale)
+    def cautions(self) -> list[str]:
+        return adjusted_words.gap_notes(self)
 
     def notes(self) -> list[str]:
-        narrowed = (
-            f"The test's prior is {STANDARD_ERRORS} standard errors wide, as a larger study is run "
-            "to find a smaller effect. For the t-test's own prior, pass "
-            f"prior=bd.{DEFAULT_PRIOR} and units='sd'."
-        )
         return [
+            *adjusted_words.notes(self.study),
             *self.cautions(),
-            *self._far_value_notes(),
-            *[narrowed] * self._has_narrowed_default,
+            *self.influence_notes(),
+            *two_group_words.prior_notes(self.study, self.tested),
         ]
 
-    def _far_value_notes(self) -> list[str]:
-        return far_value_notes(self, self.residuals)
-
-    @property
-    def per(self) -> str:
-        return self.source.per
-
-    def _of_means(self, quantities: Mapping[str, Quantity]) -> dict[str, Quantity]:
-        """A normal model's errors for spreads hold only for normal data, so those are left out."""
-        kept = {
-            name: quantities[name] for name in (DIFFERENCE, "relative_mean_diff", "mu_x", "mu_y")
-        }
-        if self.is_rate:
-            return {
-                name: each._replace(
-                    label=each.label.replace("mean", "rate").replace("Mean", "Rate"), is_share=True
-                )
-                for name, each in kept.items()
-            }
-        if not self.per:
-            return kept
-        ratio = f"{self.source.outcome} per {self.per}"
-        labels = f"Difference in {ratio}", "Relative difference", ratio, ratio
-        return {
-            n: q._replace(label=text) for (n, q), text in zip(kept.items(), labels, strict=True)
-        }
-
-    def _words(self, likelihood: str, priors: Mapping[str, Prior | str]) -> Words:
-        """A prior that both groups share is written once."""
-        described = {}
-        for name, prior in priors.items():
-            stem = name[:-2]
-            shared = name[-2:] in ("_x", "_y") and priors[f"{stem}_x"] == priors[f"{stem}_y"]
-            described[stem if shared else name] = str(prior)
-        if not self.null_part():
-            return Words("two-group model", likelihood, described)
-        tested = self.tested
-        words = Words(
-            "two-group model",
-            likelihood,
-            described | ({f"{DIFFERENCE} in the test": str(tested.prior)} if tested.prior else {}),
-            tested.describe_alternative(DIFFERENCE),
-            tested.describe_null(DIFFERENCE),
-            is_any_difference=tested.regions == [EVERYWHERE],
-            is_informed=bool(tested.prior and tested.prior.loc),
-            sizes=self._sizes(),
-            in_sds=self._in_sds(),
-            remarks=(self._default_in_words(),) if self._has_narrowed_default else (),
-            subscript=tested.subscript,
-        )
-        if not self.per:
-            return words
-        ratio = f"{self.source.outcome} per {self.per}"
-        return words._replace(
-            centre=f"difference in {ratio}",
-            is_of_difference=True,
-            remarks=(
-                Remark(
-                    f"A group's mean was its ratio of sums, {ratio}, with the jackknife's error"
-                ),
-                *words.remarks,
-            ),
-        )
-
-    def _sizes(self) -> str:
-        if not (prior := self.tested.prior) or prior.loc:
-            return ""
-        return f"{100 * prior.scale:.2g} points" if self.is_rate else f"{prior.scale:.3g}"
-
-    def _in_sds(self) -> str:
-        if not self.unit or not (self.tested.prior or self.tested.interval):
-            return ""
-        tested = self.tested.times(1 / self.unit)
-        clauses = [f"the test's prior is {tested.prior}"] if tested.prior else []
-        clauses += [f"H0 is {span(tested.interval)}"] if tested.interval else []
-        return f"In pooled SDs of {self.unit:.4g}, {' and '.join(clauses)}."
-
-    def _default_in_words(self) -> Remark:
-        return Remark(
-            f"The scale of the test's prior was {STANDARD_ERRORS} standard errors, "
-            f"{STANDARD_ERRORS} √(1/n₁ + 1/n₂) pooled SDs, which depends on the sizes alone and "
-            "supposes that a larger study is run to find a smaller effect",
-            "scaled",
-        )
+    def influence_notes(self) -> list[str]:
+        return far_value_notes(self)
 
 
-LOG_RATIO = {"log_ratio": Quantity("Log ratio of means", "", printed=False)}
-COMPARISONS = {
-    DIFFERENCE: Quantity("Mean difference"),
-    "relative_mean_diff": Quantity("Relative mean difference", "", divisor="mu_y"),
-    "sigma_diff": Quantity("Difference in SD"),
-    "effect_size": Quantity("Effect size", "SDs"),
-    **for_each_group("mu", Quantity("Mean")),
-    **for_each_group("sigma", Quantity("SD", printed=False)),
-}
-"""Those of stan/blocks/comparisons.stan, and what they are made from."""
+def _own_ratios(sample: Sample) -> Sample:
+    rows = sample.select(sample.columns[PER] > 0)
+    return Sample(sample.label, rows.columns[NUMERATOR] / rows.columns[PER], rows.counts)

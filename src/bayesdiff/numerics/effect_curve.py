@@ -6,18 +6,24 @@ a Student-t does. The error has both the draws' noise and how much that shape ma
 """
 
 import math
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 from scipy import special
 
 from bayesdiff.core.arrays import Array, Numbers
+from bayesdiff.core.hypotheses import Hypotheses, Region
+from bayesdiff.numerics.likelihood import Likelihood
+from bayesdiff.numerics.marginal import Marginal
 from bayesdiff.numerics.quadrature import Integral, log_sum_exp
 
 _BLOCKS = 8
 _TAIL = 0.006  # the share of draws on each side that are too few to show the curve
-_KNOTS, _BANDWIDTH = 81, 0.16  # in normal scores
+_KNOTS = 81
+_BANDWIDTH = 0.16  # in normal scores, so that each knot rests on about a tenth of the draws
+_DRAWS_BEHIND = 1000  # about what such a curve is worth, for a posterior's mean
 _NEAR = 0.3  # in spreads
 _LOOKS_NORMAL = 15  # degrees of freedom
 _DFS = np.geomspace(1, 1e7, 200)
@@ -30,7 +36,7 @@ def _t_shape(z: Numbers, df: Numbers) -> Array:
 
 
 @dataclass(frozen=True, eq=False)
-class EffectCurve:
+class EffectCurve(Likelihood):
     """`heights` has a row for all the draws, and one for each block of them."""
 
     centre: float
@@ -40,6 +46,7 @@ class EffectCurve:
     knots: Array
     heights: Array
     log_at_zero: float
+    error: float = 0.0
 
     @classmethod
     def of(
@@ -103,25 +110,44 @@ class EffectCurve:
             rows[which] -= _t_shape(z_both, self.df) - _t_shape(z_end, self.df)
         return (rows + (self.log_at_zero - rows[:, -1:]) * pull)[:, :-1]
 
-    def grid(self, region: tuple[float, float], marks: Sequence[tuple[float, float]]) -> Array:
-        """Points within the region, close together near its ends and each (place, width)."""
-        finest = min(self.spread, *(width for _, width in marks))
-        ends = [(end, finest / 20) for end in region if math.isfinite(end)]
-        around = [*marks, *ends, (self.centre, self.spread)]
-        points = np.concatenate([at + side * w * _STEPS for at, w in around for side in (-1, 1)])
-        return np.unique(points.clip(*region))
+    def log_ratio(self, effects: Array) -> Array:
+        return self.log_values(effects)[0] - self.log_at_zero
 
-    def integral(self, log_prior: Callable[[Array], Array], grids: Sequence[Array]) -> Integral:
-        """The log of the curve's mean under the prior, cut to the grids' regions."""
+    def _grids(self, prior: Any, regions: Sequence[Region]) -> list[Array]:
+        """Points in each region, close together near its ends, the peak, 0 and the prior's peak."""
+        marks = [(self.centre, self.spread), (0.0, self.spread), *prior.marks]
+        finest = min(width for _, width in marks)
+        grids = []
+        for region in regions:
+            ends = [(end, finest / 20) for end in region if math.isfinite(end)]
+            points = [at + side * width * _STEPS for at, width in marks + ends for side in (-1, 1)]
+            grids.append(np.unique(np.concatenate(points).clip(*region)))
+        return grids
+
+    def average(self, prior: Any, scales: Numbers, regions: Sequence[Region]) -> Integral:
+        priors = [prior if s == prior.scale else prior.with_scale(s) for s in np.ravel(scales)]
+        found = np.transpose([self._average(each, regions) for each in priors])
+        return Integral(*(part.reshape(np.shape(scales)) for part in found))
+
+    def _average(self, prior: Any, regions: Sequence[Region]) -> Integral:
+        grids = self._grids(prior, regions)
         effects = np.concatenate(grids)
-        terms = log_prior(effects) + np.concatenate(list(map(log_widths, grids)))
-        whole, *blocks, other = log_sum_exp(terms + self.log_values(effects))
+        terms = prior.log_pdf(effects) + np.concatenate(list(map(_log_widths, grids)))
+        whole, *blocks, other_tail = log_sum_exp(terms + self.log_values(effects))
         noise = np.std(blocks, ddof=1) / math.sqrt(_BLOCKS)
-        return Integral(whole - log_sum_exp(terms), math.hypot(noise, (whole - other) / 2))
+        log_value = whole - log_sum_exp(terms) - self.log_at_zero
+        return Integral(log_value, math.hypot(noise, (whole - other_tail) / 2))
+
+    def posterior(self, tested: Hypotheses) -> Marginal:
+        grids = self._grids(tested.prior, tested.regions)
+        effects = np.concatenate(grids)
+        logs = self.log_ratio(effects) + tested.prior.log_pdf(effects)
+        widths = np.concatenate([np.diff(grid, append=grid[-1]) for grid in grids])
+        found = Marginal.on_grid(effects, np.exp(logs - logs.max()), widths)
+        return replace(found, draws_behind=_DRAWS_BEHIND)
 
 
-def log_widths(grid: Array) -> Array:
+def _log_widths(grid: Array) -> Array:
     """The trapezoid rule's weights."""
-    return np.log(
-        np.diff(np.concatenate([grid[:1], (grid[1:] + grid[:-1]) / 2, grid[-1:]])) + 1e-300
-    )
+    edges = np.concatenate([grid[:1], (grid[1:] + grid[:-1]) / 2, grid[-1:]])
+    return np.log(np.diff(edges) + 1e-300)

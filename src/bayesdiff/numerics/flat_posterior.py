@@ -6,7 +6,6 @@ mixture of closed forms, over a grid of that ratio which is checked against a fi
 
 import math
 from collections.abc import Callable
-from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -17,8 +16,8 @@ from bayesdiff.core.samples import Moments
 from bayesdiff.numerics import normal_model
 from bayesdiff.numerics.marginal import Marginal
 from bayesdiff.numerics.normal_model import Given, Slopes
-from bayesdiff.numerics.normal_posterior import nodes, rho_mark, sd_marks, settled
 from bayesdiff.numerics.quadrature import log_sum_exp
+from bayesdiff.numerics.spread_grid import nodes, rho_mark, sd_marks, settled
 
 
 class _Mixture(NamedTuple):
@@ -35,7 +34,7 @@ class FlatPosterior:
         self.x, self.y, self.slopes = x, y, slopes
         self.df = x.n + y.n - 2 - len(slopes.share_x)
         self._ratio_mark = rho_mark(sd_marks((x, y), slopes))
-        self._mixture = cache(self._mixed)
+        self._mixtures: dict[float, _Mixture] = {}
 
     @property
     def best(self) -> Given:
@@ -106,7 +105,10 @@ class FlatPosterior:
         scaled = given._replace(variances=variances, covariance=given.covariance * scale)
         return scaled, given.log_factor - self.df / 2 * np.log(scale)
 
-    def _mixed(self, step: float) -> _Mixture:
-        log_ratios, log_widths = nodes(self._ratio_mark, step)
-        given, log_likelihood = self._given(log_ratios)
-        return _Mixture(given, log_likelihood - log_likelihood.max() + log_widths)
+    def _mixture(self, step: float) -> _Mixture:
+        if step not in self._mixtures:
+            log_ratios, log_widths = nodes(self._ratio_mark, step)
+            given, log_likelihood = self._given(log_ratios)
+            log_weights = log_likelihood - log_likelihood.max() + log_widths
+            self._mixtures[step] = _Mixture(given, log_weights)
+        return self._mixtures[step]

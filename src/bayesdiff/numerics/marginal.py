@@ -1,7 +1,7 @@
-"""One quantity's exact posterior, from its log density: moments, intervals and probabilities."""
+"""A distribution on a fine grid, traced from its log density."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -9,30 +9,38 @@ import numpy as np
 from bayesdiff.core.arrays import Array, Numbers
 from bayesdiff.core.errors import EvidenceError
 from bayesdiff.core.hypotheses import EVERYWHERE, Region
+from bayesdiff.numerics.distribution import Average, Distribution, Function
 
 Curve = Callable[[Array], Array]
 Marks = Sequence[tuple[float, float]]
 """Where a density changes, and over what width. The first is its main peak."""
 
-ACCURACY = 1e-4
-"""Of a mean or an SD, as a share of the SD."""
+_ACCURACY = 1e-4  # of a mean or an SD, as a share of the SD
 _HALF = np.array([0.3, 0.6, 0.9, 1.2, 1.5, 1.8, 2.1, 2.4, 2.7, 3, 3.5, 4, 5, 6, 8, 11, 15, 19, 24])
 _STEPS = np.concatenate([-_HALF[::-1], [0], _HALF])
-_NEGLIGIBLE, _STEEP = 40, 8  # in log units
+_NEGLIGIBLE = 40  # in log units below the peak; rounding hides anything lower
+_STEEP = 8  # in log units between two nodes, which a spline cannot follow
 _TOLERANCE = 1e-6  # of the whole mass, in any one interval
-_MOST_NODES, _SUBDIVISIONS = 3000, 24
+_MOST_NODES = 3000  # ten times what any smooth density has needed
+_SUBDIVISIONS = 24  # between nodes, so that straight lines keep the stated accuracy
 _STARTS = np.linspace(0, 1, 401)
-_FAR_TAIL, _MOST_FROM_TAIL = 1e-7, 0.05
+# A moment is taken not to exist if so far a tail gives it more than this share.
+_FAR_TAIL = 1e-7
+_MOST_FROM_TAIL = 0.05
 
 
 @dataclass(frozen=True, eq=False)
-class Marginal:
-    """A density on a fine grid, with the mass that each point stands for and the mass below it."""
+class Marginal(Distribution):
+    """A density on a fine grid, with the mass that each point stands for and the mass below it.
+
+    If the density was itself estimated from draws, `draws_behind` is their effective number.
+    """
 
     values: Array
     density: Array
     masses: Array
     below: Array
+    draws_behind: float = math.inf
 
     @classmethod
     def of(
@@ -68,16 +76,36 @@ class Marginal:
     def in_units(self, unit: float, origin: float = 0) -> "Marginal":
         return replace(self, values=origin + unit * self.values, density=self.density / unit)
 
+    @property
+    def is_exact(self) -> bool:
+        return math.isinf(self.draws_behind)
+
+    @property
+    def _error_share(self) -> float:
+        return max(_ACCURACY, self.draws_behind**-0.5)
+
+    def chance(self, low: float, high: float) -> float:
+        return float(self.cdf(high) - self.cdf(low))
+
+    def errors(self) -> tuple[float, float]:
+        error = self._error_share * self.moments()[1]
+        return error, error
+
+    def means_of(self, functions: Iterable[Function], cuts: Sequence[float]) -> list[Average]:
+        # Small intervals, none of which spans a cut, stand in for draws.
+        edges = np.union1d(self.values, np.clip(cuts, *self.values[[0, -1]]))
+        middles, masses = edges[:-1] + np.diff(edges) / 2, np.diff(self.cdf(edges))
+        found = []
+        for function in functions:
+            mean = float(masses @ (terms := function(middles)))
+            found.append(Average(mean, self._error_share * math.sqrt(masses @ (terms - mean) ** 2)))
+        return found
+
     def cdf(self, value: Numbers) -> Numbers:
         return np.interp(value, self.values, self.below, left=0, right=1)
 
     def quantile(self, share: Numbers) -> Numbers:
         return np.interp(share, self.below, self.values)
-
-    def cells(self, cuts: Sequence[float]) -> tuple[Array, Array]:
-        """The middles and masses of small intervals, none of which spans a cut."""
-        edges = np.union1d(self.values, np.clip(cuts, *self.values[[0, -1]]))
-        return edges[:-1] + np.diff(edges) / 2, np.diff(self.cdf(edges))
 
     def moments(self) -> tuple[float, float]:
         """The mean and SD; NaN for one that rests on the far tails, and so does not exist."""

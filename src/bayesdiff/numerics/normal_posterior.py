@@ -1,20 +1,17 @@
-"""The exact posterior of each quantity of a normal t-test, with the data in units of their SD.
+"""The exact posterior of a normal t-test's quantities but delta, in units of the data's SD.
 
 Given the groups' SDs, every density is closed. So each is a sum over a grid of those SDs, which is
 checked against a finer grid.
 """
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
-from itertools import pairwise
 
 import numpy as np
 from scipy import special
 
 from bayesdiff.core.arrays import Array, Numbers
-from bayesdiff.core.errors import EvidenceError
 from bayesdiff.core.hypotheses import EVERYWHERE, Region
 from bayesdiff.core.priors import EffectPrior
 from bayesdiff.core.samples import Moments
@@ -22,11 +19,9 @@ from bayesdiff.numerics import normal_evidence, normal_model
 from bayesdiff.numerics.marginal import Marginal, Marks
 from bayesdiff.numerics.normal_model import Given, Slopes
 from bayesdiff.numerics.quadrature import log_sum_exp
-from bayesdiff.numerics.t_evidence import log_likelihood_ratio, log_weighted_ratio
+from bayesdiff.numerics.spread_grid import nodes, rho_mark, sd_marks, settled
+from bayesdiff.numerics.t_evidence import log_weighted_ratio
 
-_GRID_STEPS = (0.5, 0.2, 0.08)
-_GRID_TOLERANCE = 2e-3  # in the log density
-_PROBES = np.array([0.005, 0.03, 0.15, 0.4, 0.65, 0.9, 0.98, 0.995])
 _LOG_SD_RANGE = (-12, 80)  # lower, and a group that its covariates fit exactly leaves only rounding
 
 
@@ -37,19 +32,6 @@ class NormalPosterior:
     half_normal: bool
     equal_var: bool = True
     slopes: Slopes = normal_model.NO_SLOPES
-
-    def delta(self, regions: Sequence[Region] = (EVERYWHERE,)) -> Marginal:
-        def log_density(delta: Array, step: float) -> Array:
-            logit_rho, log_weight = (
-                (0.0, 0.0) if self.equal_var else nodes(rho_mark(self._sd_marks), step)
-            )
-            null, statistic = self._given_share(logit_rho)
-            terms = log_likelihood_ratio(statistic, delta[:, None]) + null + log_weight
-            return log_sum_exp(terms) + self.prior.log_pdf(delta)
-
-        t, df, n, _ = self._given_share(0.0 if self.equal_var else rho_mark(self._sd_marks)[0])[1]
-        own = t / math.sqrt(n), math.sqrt((1 + t * t / (2 * df)) / n)
-        return settled(log_density, [own, *self.prior.marks], regions)
 
     def difference(self, regions: Sequence[Region] = (EVERYWHERE,)) -> Marginal:
         def log_density(values: Array, step: float) -> Array:
@@ -97,8 +79,6 @@ class NormalPosterior:
 
     def _given_share(self, logit_rho: Numbers) -> tuple[Array, normal_evidence.Statistic]:
         """With rho's prior."""
-        if len(self.groups) == 1:
-            return np.zeros(1), normal_evidence.one_statistic(self.groups[0], self.half_normal)
         x, y = self.groups
         null, statistic = normal_evidence.given_share(
             logit_rho, x, y, self.half_normal, self.slopes
@@ -137,37 +117,5 @@ class NormalPosterior:
         return self.prior.log_pdf_blurred(estimate / sd, np.sqrt(variance) / sd) - np.log(sd)
 
 
-def sd_marks(groups: Sequence[Moments], slopes: Slopes, equal_var: bool = False) -> Marks:
-    """Where each group's log SD lies."""
-    kept = 1 - len(slopes.share_x) / sum(group.n - 1 for group in groups)
-    sums = np.array([(group.ss, kept * (group.n - 1)) for group in groups])
-    pairs = [sums.sum(axis=0)] * 2 if equal_var else sums
-    return [(math.log(ss / df) / 2, 1 / math.sqrt(2 * df)) for ss, df in pairs]
-
-
-def rho_mark(marks: Marks) -> tuple[float, float]:
-    """Where the log of y's variance over x's lies, from the marks of their log SDs."""
-    (x, width_x), (y, width_y) = marks
-    return 2 * (y - x), 2 * math.hypot(width_x, width_y)
-
-
-def nodes(mark: tuple[float, float], step: float, first: float = -6.5) -> tuple[Array, Array]:
-    """The trapezoid rule, with its log weights, stretched to reach heavy tails."""
-    (centre, width), t = mark, np.arange(first, 6.6, step) / 2
-    return centre + 2 * width * np.sinh(t), np.log(np.cosh(t))
-
-
 def _log_normal(miss: Numbers, variance: Numbers) -> Array:
     return -(miss**2 / variance + np.log(variance)) / 2
-
-
-def settled(
-    log_density: Callable[..., Array], marks: Marks, regions: Sequence[Region] = (EVERYWHERE,)
-) -> Marginal:
-    for step, finer in pairwise(_GRID_STEPS):
-        found = Marginal.of(partial(log_density, step=step), marks, regions)
-        probes = found.quantile(_PROBES)
-        with np.errstate(all="ignore"):
-            if np.ptp(log_density(probes, finer) - log_density(probes, step)) < _GRID_TOLERANCE:
-                return found
-    raise EvidenceError("its numerical integration did not converge")

@@ -1,22 +1,20 @@
 """The exact posterior of two independent beta rates' difference, or of the log of their ratio."""
 
 import math
-from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import special
 
 from bayesdiff.core.arrays import Array, Numbers
-from bayesdiff.core.hypotheses import Region
+from bayesdiff.numerics.likelihood import Likelihood
 from bayesdiff.numerics.marginal import Marginal, Marks
 
 Shapes = tuple[Numbers, Numbers]
-ERROR = 3e-4
-"""A bound on that of a log Bayes factor."""
+_EDGE = 1 - 1e-13  # the greatest difference that leaves each rate some room
 _MANY = 30  # of each outcome; then the integral over y's rate is close to normal
 _WIDEST = 1.5  # on the logit scale. Two shapes of 1/2 make a plateau, whose edges are that sharp
-_NODES, _WEIGHTS = np.polynomial.legendre.leggauss(5)
+_NODES = np.polynomial.legendre.leggauss(5)[0]
 _FINE = np.linspace(-1, 1, 33)[:-1]
 _TO_FINE = np.vander(_FINE, 5) @ np.linalg.inv(np.vander(_NODES, 5))
 _AROUND = np.array([0, 1.2, 2.5, 4, 6, 9])
@@ -58,7 +56,7 @@ class Rates(NamedTuple):
         squared = -2 * self.log_density_at_zero - np.log(2 * np.pi * sd * sd)
         return np.sign(centre) * np.sqrt(np.maximum(squared, 0))
 
-    def _log_line(self, shift: Array, slope: Array) -> Array:
+    def log_line(self, shift: Array, slope: Array) -> Array:
         """The log of the joint density's integral over y's rate, where x's is shift + slope * y's.
 
         It is taken on the logit of the range that keeps both rates legal, around its one peak.
@@ -95,32 +93,28 @@ class Rates(NamedTuple):
         constant = special.betaln(*self.x) + special.betaln(*self.y)
         return peak + np.log(sd * np.exp(logs - peak).sum(axis=0)) + scale - constant
 
-    def _edges(self, centre: float, sd: float, kinks: Marks, marks: Marks = ()) -> Array:
-        """Panels narrow toward each mark; and with few of an outcome, toward each kink."""
+    def _edges(self, centre: float, sd: float, kinks: Marks) -> Array:
+        """With few of an outcome, panels narrow toward each kink."""
         steps, reach = _AROUND if self._has_many else _FURTHER, abs(centre) + 9 * sd
         edges: list[Any] = [centre - sd * steps, centre + sd * steps]
         near = [kink for kink in kinks if not self._has_many and abs(kink[0] - centre) < 12 * sd]
-        for at, width in [*marks, *near]:
+        for at, width in near:
             count = math.log(max((reach + abs(at)) / width, 1), _LADDER[1] / _LADDER[0])
             rungs = width * _LADDER[: math.ceil(count) + 3]
             edges += [at - rungs, [at], at + rungs]
         return np.concatenate(edges)
 
-    def of_difference(self, regions: Sequence[Region] = (), marks: Marks = ()) -> "Panels":
-        """With panels that end at these regions' ends, and narrow toward them and the marks."""
+    def of_difference(self) -> Marginal:
         (centre, sd), ((x, sd_x), (y, sd_y)) = self.difference, map(_moments, self)
-        # At an end far from the peak, the density falls within sd² / distance.
-        ends = {end for region in regions for end in region if abs(end) < 1}
-        steep = [(end, sd * sd / (sd + abs(end - centre))) for end in ends]
         # Where one rate is at 0 or 1, its density ends, blurred only by the other's.
         kinks = [(-y, sd_y), (1 - y, sd_y), (x, sd_x), (x - 1, sd_x)]
         if min(np.add(self.x, self.y)) <= 1:  # the density has a logarithmic pole at 0
             kinks.append((0, 1e-5 * min(sd_x, sd_y)))
-        edges = np.append(self._edges(centre, sd, kinks, [*marks, *steep]), 0)
-        values = _nodes(edges := np.unique(edges.clip(-1 + 1e-13, 1 - 1e-13).round(15)))
-        return Panels(edges, values, self._log_line(values, np.ones(1)))
+        edges = np.append(self._edges(centre, sd, kinks), 0)
+        edges = np.unique(edges.clip(-_EDGE, _EDGE).round(15))
+        return _interpolated(edges, self.log_line(_nodes(edges), np.ones(1)))
 
-    def of_log_ratio(self) -> "Panels":
+    def of_log_ratio(self) -> Marginal:
         (x, y), (of_x, of_y) = (
             [f(a) - f(a + b) for a, b in self] for f in (special.psi, _trigamma)
         )
@@ -128,10 +122,11 @@ class Rates(NamedTuple):
         if self.x[1] + self.y[1] <= 1:  # with no failures, the density has a logarithmic pole at 0
             kinks.append((0, 1e-5 * math.sqrt(min(of_x, of_y))))
         edges = np.append(self._edges(x - y, sd, kinks), np.clip(0, x - y - 9 * sd, x - y + 9 * sd))
-        values, (a, b) = _nodes(edges := np.unique(edges.clip(-80, 80))), self.y
+        edges = np.unique(edges.clip(-80, 80))
+        values, (a, b) = _nodes(edges), self.y
         # The ratio's Jacobian is x's rate, which raises the first shape of y's by one.
-        raised = Rates(self.x, (a + 1, b))._log_line(np.zeros(1), np.exp(values))
-        return Panels(edges, values, raised + values)
+        raised = Rates(self.x, (a + 1, b)).log_line(np.zeros(1), np.exp(values))
+        return _interpolated(edges, raised + values)
 
     def of_log_odds_ratio(self) -> Marginal:
         """The wider logit's density, averaged over the narrower one."""
@@ -179,28 +174,35 @@ def _nodes(edges: Array) -> Array:
     return np.ravel(edges[:-1, None] + np.diff(edges)[:, None] * (_NODES + 1) / 2)
 
 
-class Panels(NamedTuple):
-    """A log density at the Gauss nodes of intervals."""
+def _interpolated(edges: Array, logs: Array) -> Marginal:
+    """From a log density at the Gauss nodes of each panel."""
+    logs = (logs - logs.max()).reshape(-1, len(_NODES))
+    first, last = np.flatnonzero(logs.max(axis=1) > -30)[[0, -1]]
+    edges, logs = edges[first : last + 2], logs[first : last + 1]
+    fine = np.minimum(logs @ _TO_FINE.T, logs.max(axis=1, keepdims=True) + 1)
+    values = edges[:-1, None] + np.diff(edges)[:, None] * (_FINE + 1) / 2
+    heights = np.exp(np.append(fine, logs[-1, -1]))
+    return Marginal.on_grid(np.append(values, edges[-1]), heights)
 
-    edges: Array
-    values: Array
-    logs: Array
 
-    def log_integral(self, log_factors: Array, regions: Sequence[Region]) -> float:
-        """That of the density times these factors, over the regions."""
-        is_kept = np.any([(low < self.values) & (self.values < high) for low, high in regions], 0)
-        if not is_kept.any():
-            return -math.inf
-        logs, weights = (self.logs + log_factors)[is_kept], np.outer(np.diff(self.edges), _WEIGHTS)
-        return float(
-            logs.max() + math.log(np.exp(logs - logs.max()) @ weights.ravel()[is_kept] / 2)
-        )
+class DifferenceLikelihood(Likelihood):
+    """That of two rates' difference, where y's is uniform over the range that keeps x's legal.
 
-    def marginal(self) -> Marginal:
-        logs = (self.logs - self.logs.max()).reshape(-1, len(_NODES))
-        first, last = np.flatnonzero(logs.max(axis=1) > -30)[[0, -1]]
-        edges, logs = self.edges[first : last + 2], logs[first : last + 1]
-        fine = np.minimum(logs @ _TO_FINE.T, logs.max(axis=1, keepdims=True) + 1)
-        values = edges[:-1, None] + np.diff(edges)[:, None] * (_FINE + 1) / 2
-        heights = np.exp(np.append(fine, logs[-1, -1]))
-        return Marginal.on_grid(np.append(values, edges[-1]), heights)
+    It is their posterior under uniform priors, over the triangle that those give the difference.
+    """
+
+    support = -_EDGE, _EDGE
+    tolerance = 2e-4
+    error = 1e-4  # that of `Rates.log_line`
+
+    def __init__(self, posterior: Rates) -> None:
+        self.rates = posterior
+
+    def log_ratio(self, effects: Array) -> Array:
+        flat = effects.ravel().clip(*self.support)
+        logs = self.rates.log_line(flat, np.ones(1)) - np.log1p(-np.abs(flat))
+        return logs.reshape(effects.shape) - self.rates.log_density_at_zero
+
+    @property
+    def peak(self) -> tuple[float, float]:
+        return self.rates.difference

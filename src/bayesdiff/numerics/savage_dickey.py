@@ -16,6 +16,8 @@ from bayesdiff.numerics.bridge import LogDensity
 
 _MAX_ERROR = 0.15
 _FEWEST_EFFECTIVE_TERMS = 50
+_WINDOW = 0.2
+_WINDOW_BIAS = 0.03  # from a peak's curvature over that window: 0.01 if normal, and 0.03 if Cauchy
 _FURTHEST_NULL = 6  # posterior SDs; beyond it, H0 may have peaks that no draw comes near
 
 
@@ -61,3 +63,10 @@ def _log_weight(own: Array, others: Array) -> Array:
     low, high = np.quantile(z := own / sd, [0.03, 0.97])
     log_mass = math.log((special.ndtr(high) - special.ndtr(low)) * math.sqrt(2 * math.pi))
     return np.where((low < z) & (z < high), -0.5 * z**2 - np.log(sd) - log_mass, -np.inf)
+
+
+def densest_point(effect: Array, effective_size: float) -> tuple[float, float, float]:
+    """The middle of the draws' densest fifth; the log density there; and the error of that."""
+    low, high = mcmc.hdi(effect, _WINDOW)
+    noise = math.sqrt((1 - _WINDOW) / (_WINDOW * effective_size))
+    return (low + high) / 2, math.log(_WINDOW / (high - low)), math.hypot(noise, _WINDOW_BIAS)

@@ -1,15 +1,14 @@
-"""Exact Bayes factors of the normal t-test, from its t statistic."""
+"""The likelihood of a normal t-test's effect, from its t statistic, and its integrals."""
 
 import math
-from collections.abc import Callable
-from functools import reduce
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from bayesdiff.core.arrays import Array, Indices, Numbers
-from bayesdiff.core.hypotheses import Hypotheses, Region
+from bayesdiff.core.hypotheses import Region
 from bayesdiff.core.priors import AnySize, EffectPrior
+from bayesdiff.numerics.likelihood import Likelihood
 from bayesdiff.numerics.quadrature import Integral, log_integral, log_sum_exp
 from bayesdiff.numerics.t_likelihood import log_j, log_j_error
 
@@ -32,24 +31,22 @@ class Statistic(NamedTuple):
         return cls(t, n1 - 1, n1) if n2 is None else cls(t, n1 + n2 - 2, n1 * n2 / (n1 + n2))
 
 
-def log_bayes_factor(tested: Hypotheses, statistic: Statistic, scale: Numbers = None) -> Array:
-    """log BF10, broadcast over the statistic and over `scale`, which replaces the prior's."""
-    scale = tested.prior.scale if scale is None else scale
-    h1, h0 = log_evidence(
-        tested, scale, lambda region: log_weighted_ratio(statistic, tested.prior, scale, region)
-    )
-    return h1.over(h0).log_value
+class TLikelihood(Likelihood):
+    """That of delta. Its Bayes factors broadcast over many statistics at once."""
 
+    def __init__(self, statistic: Statistic) -> None:
+        self.statistic = statistic
 
-def log_evidence(
-    tested: Hypotheses, scale: Numbers, log_integral_over: Callable[[Region], Integral]
-) -> tuple[Integral, Integral]:
-    """The log Bayes factors of H1 and of H0 against delta = 0, from their regions' integrals."""
-    h1, h0 = reduce(Integral.plus, map(log_integral_over, tested.regions)), Integral(0.0, 0.0)
-    if tested.interval:
-        log_mass = tested.prior.log_mass(*tested.interval, scale)
-        h0 = log_integral_over(tested.interval).scaled(-log_mass)
-    return h1.scaled(-tested.log_mass(scale)), h0
+    def log_ratio(self, effects: Array) -> Array:
+        return log_likelihood_ratio(self.statistic, effects)
+
+    @property
+    def peak(self) -> tuple[float, float]:
+        t, df, n, _ = self.statistic
+        return t / math.sqrt(n), math.sqrt((1 + t * t / (2 * df)) / n)
+
+    def integral(self, prior: Any, scales: Numbers, region: Region) -> Integral:
+        return log_weighted_ratio(self.statistic, prior, scales, region)
 
 
 def log_weighted_ratio(

@@ -30,7 +30,8 @@ def trace(result: Fitted, quantities: Names = None) -> Figure:
     labels.require_kind(result, "trace", Result, Averaged)
     names, checks = labels.chosen(result, quantities), result.convergence
     figure = canvas.new_figure(0.6 + 1.25 * len(names))
-    stats = result.fit.posterior.table if isinstance(result, Result) else {}
+    sampled = result.fit.sampled if isinstance(result, Result) else None
+    stats = sampled.posterior.table if sampled else {}
     diverged = np.unique(np.nonzero(stats.get("divergent__", [[0]]))[1]) + 1
     axes = figure.subplots(len(names), sharex=True, squeeze=False)[:, 0]
     for ax, name in zip(axes, names, strict=True):

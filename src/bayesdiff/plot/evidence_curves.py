@@ -80,7 +80,7 @@ def sequential(analysis: Result | Sequential, *, ax: Axes | None = None) -> Figu
         canvas.note(ax, "No step has a Bayes factor")
     ax.set_xlim(0, 1.04 * n[-1])
     canvas.count_ticks(ax.xaxis)
-    unit = "Pairs" if analysis.result.fit.model.pairs else "Observations"
+    unit = "Pairs" if analysis.result.fit.model.study.pairs else "Observations"
     return _graded(ax, f"Sequential analysis: {analysis.result.contrast}", f"{unit} so far", name)
 
 

@@ -6,6 +6,7 @@ from typing import Any
 from bayesdiff.analyses.averaging import Averaged
 from bayesdiff.core.errors import InputError, require_choice
 from bayesdiff.models.base import Model
+from bayesdiff.models.quantities import printed
 from bayesdiff.results import wording
 from bayesdiff.results.result import Result
 
@@ -27,7 +28,7 @@ def model_of(result: Fitted) -> Model:
 def chosen(result: Fitted, quantities: Names) -> list[str]:
     """The quantities asked for, or else those that the printed result shows."""
     if quantities is None:
-        return [name for name in model_of(result).printed if name in result.quantities]
+        return [name for name in printed(model_of(result).quantities) if name in result.quantities]
     names = [quantities] if isinstance(quantities, str) else list(quantities)
     for name in names or [""]:
         require_choice("quantity", name, result.quantities)
@@ -37,10 +38,9 @@ def chosen(result: Fitted, quantities: Names) -> list[str]:
 def parts(result: Fitted, quantity: str) -> tuple[str, str | None]:
     """What a quantity is, and the label of its group if it belongs to one."""
     model = model_of(result)
-    label, unit, group, *_ = model.quantity(quantity)
-    return f"{label} ({unit})" if unit else label, None if group is None else model.samples[
-        group
-    ].label
+    label, unit, group, *_ = model.quantities[quantity]
+    name = f"{label} ({unit})" if unit else label
+    return name, None if group is None else model.study.samples[group].label
 
 
 def described(result: Fitted, quantity: str) -> str:
@@ -54,4 +54,4 @@ def rounded(centre: float, low: float, high: float) -> list[str]:
 
 
 def is_share(result: Fitted, quantity: str) -> bool:
-    return model_of(result).quantity(quantity).is_share
+    return model_of(result).quantities[quantity].is_share

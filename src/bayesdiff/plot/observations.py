@@ -11,8 +11,7 @@ from bayesdiff.analyses.averaging import Averaged
 from bayesdiff.core.arrays import Array
 from bayesdiff.core.errors import InputError
 from bayesdiff.core.samples import Sample
-from bayesdiff.models.adjusted import Adjusted
-from bayesdiff.models.meta import Meta
+from bayesdiff.models.study import Study
 from bayesdiff.plot import canvas, relations, shapes
 from bayesdiff.plot.canvas import BLUE, GREY, INK, ORANGE, SMALL
 from bayesdiff.plot.labels import Fitted, model_of, require_kind
@@ -39,30 +38,32 @@ def data(result: Fitted, *, ax: Axes | None = None) -> Figure:
     """
     require_kind(result, "data", Result, Averaged)
     model = model_of(result)
-    if isinstance(result, Result) and isinstance(model, Meta):
-        return relations.studies(result, model, ax)
-    if not model.has_observations:
+    study = model.study
+    if isinstance(result, Result) and study.estimates:
+        return relations.studies(result, study.estimates, ax)
+    if not study.has_observations:
         raise InputError("plot.data needs the observations, and this fit has only their summary.")
-    if model.source.per:
-        return relations.ratios(model, canvas.panel(ax))
-    if (
-        isinstance(model, Adjusted)
-        and not model.is_rate
-        and (figure := relations.against_covariate(model, ax))
-    ):
-        return figure
-    groups = (model.pairs or model.samples)[::-1]  # the control first, as "before" is
+    if study.source.per:
+        return relations.ratios(study, canvas.panel(ax))
     if model.is_rate:
         return _rates(result, canvas.panel(ax))
+    if study.adjustment and (figure := relations.against_covariate(study, study.adjustment, ax)):
+        return figure
+    has_mass_at_zero = bool(model.program and model.program.measure.mass_at_zero)
+    return _values(study, has_mass_at_zero, canvas.panel(ax))
+
+
+def _values(study: Study, has_mass_at_zero: bool, ax: Axes) -> Figure:
+    groups = study.groups[::-1]  # the control first, as "before" is
     span = shapes.hull(*(shapes.bulk(group.distinct.values) for group in groups))
     large = max(group.n for group in groups) > MOST_POINTS
-    common = shapes.spike(groups, model.has_mass_at_zero) if large else None
+    common = shapes.spike(groups, has_mass_at_zero) if large else None
     edges = shapes.bin_edges(groups, span, 40) if large else np.array(span)
-    ax, rng = canvas.panel(ax), np.random.default_rng(0)
+    rng = np.random.default_rng(0)
     view = shapes.hull(
-        span, [model.reference] if len(groups) == 1 else span, pad=0.12 if large else 0.06
+        span, [study.reference] if len(groups) == 1 else span, pad=0.12 if large else 0.06
     )
-    places, spots, names = [0.0, 0.0 if large and not model.pairs else 1.0][: len(groups)], [], []
+    places, spots, names = [0.0, 0.0 if large and not study.pairs else 1.0][: len(groups)], [], []
     for group, place in zip(groups, places, strict=True):
         colour, side = (BLUE, 1) if group is groups[-1] else (ORANGE, -1)
         _box(ax, group, place + side * _BOX_OFFSET, colour, named=side == 1)
@@ -71,28 +72,28 @@ def data(result: Fitted, *, ax: Axes | None = None) -> Figure:
             counts, tied = shapes.binned(group, edges, common)
             _bars(ax, counts, edges, place + side * _BARS_OFFSET, side, colour)
             names[-1] += f"\n{tied / group.n:.1%} are {common:g}" if common is not None else ""
-        if model.pairs or not large:
+        if study.pairs or not large:
             values = group.spaced(min(group.n, MOST_POINTS)).values  # the same rows of a pair
             spots.append([place + rng.uniform(-0.08, 0.08, len(values)), values.clip(*view)])
             _points(ax, spots[-1][0], values, view, colour, size=6 if large else 18)
-    if model.pairs:
+    if study.pairs:
         lines: Any = np.transpose(spots, (2, 0, 1))
         ax.add_collection(LineCollection(lines, colors=GREY, lw=0.6, alpha=0.2 if large else 0.5))
     if len(groups) == 1:
-        ax.axhline(model.reference, color=GREY, ls="--", label=f"Tested: {model.reference:g}")
-    if large and model.pairs:
+        ax.axhline(study.reference, color=GREY, ls="--", label=f"Tested: {study.reference:g}")
+    if large and study.pairs:
         canvas.note(ax, f"{MOST_POINTS} of the pairs are joined")
     if common is not None:
         canvas.note(ax, f"Histograms leave out values of {common:g}")
     if strays := shapes.off_scale(groups, view):
         canvas.note(ax, strays)
-    outward = _BARS_OFFSET + _BARS_LENGTH / 3 if large and not model.pairs else _BOX_OFFSET / 2
+    outward = _BARS_OFFSET + _BARS_LENGTH / 3 if large and not study.pairs else _BOX_OFFSET / 2
     margin = _BARS_OFFSET + _BARS_LENGTH + 0.05 if large else 0.6
     names = [wrapped(name, 0.42 * canvas.size_of(ax)[0], SMALL) for name in names]
     canvas.name_ticks(ax.xaxis, [-outward, places[-1] + outward][-len(groups) :], names)
     canvas.make_room(ax, 1.3 * SMALL * max(name.count("\n") for name in names))
     ax.set(xlim=(-margin, places[-1] + margin), ylim=view)
-    return canvas.finish(ax, "Paired data" if model.pairs else "Data", ylabel="Value")
+    return canvas.finish(ax, "Paired data" if study.pairs else "Data", ylabel="Value")
 
 
 def _rates(result: Fitted, ax: Axes) -> Figure:
@@ -102,10 +103,10 @@ def _rates(result: Fitted, ax: Axes) -> Figure:
     for group, row in rows:
         first = group == 0
         colour, place = (BLUE, 1) if first else (ORANGE, 0)
-        ax.barh(place, model.samples[group].mean, 0.5, color=(colour, 0.5))
+        ax.barh(place, model.study.samples[group].mean, 0.5, color=(colour, 0.5))
         name = result.ci.name if first else None
         ax.plot(result.ci.ends(row), [place] * 2, "|-", color=INK, label=name)
-    names = [f"{s.label}\n{s.mean * s.n:,.0f} of {s.n:,}" for s in model.samples[::-1]]
+    names = [f"{s.label}\n{s.mean * s.n:,.0f} of {s.n:,}" for s in model.study.samples[::-1]]
     canvas.name_ticks(ax.yaxis, [0, 1], [wrapped(name, 1.7, SMALL) for name in names])
     return canvas.finish(ax, "Data", "Rate", percent=True)
 

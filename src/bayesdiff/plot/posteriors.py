@@ -9,12 +9,14 @@ from matplotlib.figure import Figure
 
 from bayesdiff.analyses.averaging import Averaged
 from bayesdiff.core.arrays import Array, Numbers
-from bayesdiff.core.classical import FISHER, Classical
-from bayesdiff.core.errors import InputError, require_interval, require_number
+from bayesdiff.core.classical import Classical
+from bayesdiff.core.errors import require_interval, require_number
 from bayesdiff.core.evidence import format_from_log
 from bayesdiff.core.intervals import Interval
 from bayesdiff.fit.replication import prior_of
-from bayesdiff.models.base import DIFFERENCE, Model
+from bayesdiff.models.base import Model
+from bayesdiff.models.quantities import DIFFERENCE
+from bayesdiff.numerics.marginal import Marginal
 from bayesdiff.plot import canvas, labels, shapes
 from bayesdiff.plot.canvas import BLUE, GREEN, GREY, INK, ORANGE, RED
 from bayesdiff.plot.labels import Fitted
@@ -122,25 +124,19 @@ def prior_posterior(result: Result, *, ax: Axes | None = None) -> Figure:
     """
     labels.require_kind(result, "prior_posterior", Result)
     model, factor = result.fit.model, result.fit.bayes_factor
-    quantity, interval, ax = model.effect, model.null_interval, canvas.panel(ax)
-    draws = result.given_h1.draws(quantity)
+    quantity, interval, ax = model.effect, model.on_effect.interval, canvas.panel(ax)
     null = [e for e in interval or [0.0] if math.isfinite(e)]
-    if (test := result.fit.effect_test) and not result.given_h1.exact(quantity):
-        effects, *densities = test.densities()
-        prior, posterior = (_stepped(effects, each, interval) for each in densities)
-        view = shapes.hull(np.quantile(draws, [0.001, 0.999]), null, pad=0.3)
-    else:
-        prior = _prior_density(model, result.seed)
-        curve = _exact_curve(result.given_h1, quantity) or _curve(draws, interval)
-        posterior = lambda values: np.interp(values, *curve, left=0, right=0)  # noqa: E731
-        view = shapes.hull(curve[0] if len(curve[0]) else null, null, pad=0.4)
+    prior, under_h1 = _prior_density(model, result.seed), result.given_h1
+    curve = _exact_curve(under_h1, quantity) or _curve(under_h1.draws(quantity), interval)
+    view = shapes.hull(curve[0] if len(curve[0]) else null, null, pad=0.4)
     # Either side of each bound, so that steps are upright; and close round 0, where a spike may be.
     near = np.ptp(view) * np.geomspace(1e-9, 0.02, 60)
     values = np.concatenate([np.linspace(*view, 800), np.add.outer(null, [*near, *-near]).ravel()])
     values, prior_at_null = np.sort(values), float(prior(np.zeros(1))[0])
     ax.plot(values, prior(values), color=ORANGE, ls="--", lw=1.8, label="Prior")
     summary = _summary(result.given_h1, quantity, result.ci, labels.is_share(result, quantity))
-    _draw_curve(ax, values, posterior(values), f"Posterior: {summary[0].lower()}{summary[1:]}")
+    heights = np.interp(values, *curve, left=0, right=0)
+    _draw_curve(ax, values, heights, f"Posterior: {summary[0].lower()}{summary[1:]}")
     names = [wording.factor_name(model.words, for_h1=side) for side in (True, False)]
     if interval:
         name = f"H0: {model.words.h0}"
@@ -160,24 +156,18 @@ def prior_posterior(result: Result, *, ax: Axes | None = None) -> Figure:
         if (within := result.prob_within_margin) is not None:
             verdict = f"Within the margin with probability {percent(within)}"
         title = f"{names[0]} = {bf10}, {names[1]} = {bf01}\n{verdict}"
-    elif result.fit.null:
+    elif result.fit.has_null:
         title += "; the Bayes factor is withheld"
     name = f"{labels.described(result, quantity)}: {result.contrast}"
     return canvas.finish(ax, title, name, "Density", percent=labels.is_share(result, quantity))
 
 
 def _prior_density(model: Model, seed: int) -> Callable[[Array], Numbers]:
-    if model.effect_prior_density(np.zeros(1)) is not None:
-        return model.effect_prior_density
-    if model.improper:
-        raise InputError("This model's prior is improper, so it cannot be drawn.")
-    curve = shapes.density(prior_of(model, _PRIOR_DRAWS, seed).quantities[model.effect])
+    if model.on_effect.prior:
+        return lambda values: np.exp(model.on_effect.log_pdf(values))
+    assert model.program  # one with no H0, whose prior on the effect only draws can show
+    curve = shapes.density(prior_of(model.program, _PRIOR_DRAWS, seed).quantities[model.effect])
     return lambda values: np.interp(values, *curve, left=0, right=0)
-
-
-def _stepped(effects: Array, density: Array, gap: shapes.Span | None) -> Callable[[Array], Numbers]:
-    low, high = gap or (0, 0)
-    return lambda v: np.where((low < v) & (v < high), 0, np.interp(v, effects, density, 0, 0))
 
 
 def _curve(draws: Array, gap: shapes.Span | None = None) -> tuple[Array, Array]:
@@ -199,7 +189,7 @@ def _curve(draws: Array, gap: shapes.Span | None = None) -> tuple[Array, Array]:
 
 
 def _exact_curve(posterior: Posterior, quantity: str) -> tuple[Array, Array] | None:
-    if not (exact := posterior.exact(quantity)):
+    if not isinstance(exact := posterior.distribution(quantity), Marginal):
         return None
     is_shown = (np.abs(exact.below - 0.5) < 0.49995) & (exact.density > exact.density.max() / 500)
     # Steps are upright at the ends of the regions that it is cut to.
@@ -222,7 +212,7 @@ def _summary(posterior: Posterior, quantity: str, ci: Interval, is_share: bool) 
 
 def _classical(test: Classical, is_share: bool) -> str:
     estimate, low, high = _figures((test.difference, *test.ci), is_share)
-    name = "Newcombe" if test.test == FISHER else f"{test.test} t"
+    name = "Newcombe" if test.is_of_rates else f"{test.test} t"
     return f"Classical ({name}): {estimate}, 95% CI {low} to {high}"
 
 

@@ -7,9 +7,8 @@ from scipy import special
 
 from bayesdiff.core.arrays import Array
 from bayesdiff.core.samples import NUMERATOR, PER, Sample
-from bayesdiff.models.adjusted import Adjusted
-from bayesdiff.models.base import Model
-from bayesdiff.models.meta import Meta
+from bayesdiff.models.covariates import Adjustment
+from bayesdiff.models.study import Study
 from bayesdiff.plot import canvas
 from bayesdiff.plot.canvas import BLUE, ORANGE
 from bayesdiff.plot.intervals import Row, draw_forest
@@ -22,11 +21,12 @@ _MOST_STUDIES = 40
 _BINS, _LEAST_IN_BIN = 20, 10  # enough to show a bend, and each the mean of a crowd
 
 
-def studies(result: Result, model: Meta, ax: Axes | None) -> Figure:
-    (sizes, errors), reach = model.estimates, special.ndtri(0.5 + result.ci.prob / 2)
+def studies(result: Result, estimates: tuple[Array, Array], ax: Axes | None) -> Figure:
+    (sizes, errors), reach = estimates, special.ndtri(0.5 + result.ci.prob / 2)
+    totals = result.fit.model.study.sizes
     rows = [
         Row(f"Study {index + 1}, n = {n:,}", size, size - reach * error, size + reach * error)
-        for index, (n, size, error) in enumerate(zip(model.sizes, sizes, errors, strict=True))
+        for index, (n, size, error) in enumerate(zip(totals, sizes, errors, strict=True))
     ]
     shown = f", for the first {_MOST_STUDIES}" if rows[_MOST_STUDIES:] else ""
     title = (
@@ -36,19 +36,18 @@ def studies(result: Result, model: Meta, ax: Axes | None) -> Figure:
     return draw_forest({"Standardised effect δ (SDs)": rows}, title, ax)
 
 
-def ratios(model: Model, ax: Axes) -> Figure:
-    source = model.source
-    for sample, colour in zip(model.samples, (BLUE, ORANGE), strict=True):
-        ends = np.array([0, _scatter(ax, sample, PER, colour, model).max()])
+def ratios(study: Study, ax: Axes) -> Figure:
+    source = study.source
+    for sample, colour in zip(study.samples, (BLUE, ORANGE), strict=True):
+        ends = np.array([0, _scatter(ax, sample, PER, colour, study).max()])
         ratio = number(sample.mean, 10 * sample.sd / sample.n**0.5)
         ax.plot(ends, sample.mean * ends, color=colour, label=f"{sample.label}: ratio {ratio}")
-    _note_binning(ax, model)
+    _note_binning(ax, study)
     return canvas.finish(ax, "Data", source.per, source.outcome)
 
 
-def against_covariate(model: Adjusted, ax: Axes | None) -> Figure | None:
+def against_covariate(study: Study, adjustment: Adjustment, ax: Axes | None) -> Figure | None:
     """The steepest numeric one, if there is any. The lines hold the rest at their means."""
-    adjustment = model.adjustment
     starts = np.cumsum([0, *(len(term.centre) for term in adjustment.terms)])
     pairs = zip(adjustment.terms, adjustment.slopes[starts[:-1]], strict=True)
     numeric = [(t, slope) for t, slope in pairs if not (t.covariate.levels or t.marks_gaps)]
@@ -56,20 +55,20 @@ def against_covariate(model: Adjusted, ax: Axes | None) -> Figure | None:
         return None
     (term, slope), ax = max(numeric, key=lambda pair: abs(pair[1])), canvas.panel(ax)
     for sample, adjusted, colour in zip(
-        model.samples, adjustment.residuals, (BLUE, ORANGE), strict=True
+        study.samples, adjustment.residuals, (BLUE, ORANGE), strict=True
     ):
-        shown = _scatter(ax, sample, term.covariate.column, colour, model)
+        shown = _scatter(ax, sample, term.covariate.column, colour, study)
         ends = np.array([shown.min(initial=term.centre[0]), shown.max(initial=term.centre[0])])
         line = adjusted.mean + slope * (ends - term.centre) / term.scale
         ax.plot(ends, line, color=colour, label=f"{sample.label}, n = {sample.n:,}")
     canvas.note(ax, f"Least-squares slope {slope / term.scale[0]:.3g}")
-    _note_binning(ax, model)
-    return canvas.finish(ax, "Data", term.covariate.name, model.source.outcome)
+    _note_binning(ax, study)
+    return canvas.finish(ax, "Data", term.covariate.name, study.source.outcome)
 
 
-def _scatter(ax: Axes, sample: Sample, across: str, colour: str, model: Model) -> Array:
+def _scatter(ax: Axes, sample: Sample, across: str, colour: str, study: Study) -> Array:
     sample = sample.select(~np.isnan(sample.columns[across]))
-    if max(model.sizes) > MOST_POINTS:
+    if max(study.sizes) > MOST_POINTS:
         x, y = _binned_means(sample, across)
         ax.plot(x, y, "D", ms=4, color=colour, mfc="white")
         return x
@@ -89,6 +88,6 @@ def _binned_means(sample: Sample, across: str) -> list[Array]:
     return [np.diff(np.interp(edges, ranks, total)) / np.diff(edges) for total in totals]
 
 
-def _note_binning(ax: Axes, model: Model) -> None:
-    if max(model.sizes) > MOST_POINTS:
+def _note_binning(ax: Axes, study: Study) -> None:
+    if max(study.sizes) > MOST_POINTS:
         canvas.note(ax, "Each diamond is the mean of an equal share of its group")

@@ -9,11 +9,11 @@ from matplotlib.figure import Figure
 from bayesdiff.core.arrays import Array
 from bayesdiff.core.errors import InputError, require_choice
 from bayesdiff.core.samples import Sample
-from bayesdiff.fit.replication import prior_of
+from bayesdiff.fit.replication import Replicator, prior_of
 from bayesdiff.plot import canvas, shapes
 from bayesdiff.plot.canvas import BLUE, ORANGE
 from bayesdiff.plot.labels import require_kind
-from bayesdiff.results.cross_validation import require_predictions
+from bayesdiff.results.cross_validation import predictor
 from bayesdiff.results.result import Result
 
 # Prior draws differ far more than posterior ones, so the same budget buys more, smaller samples.
@@ -42,10 +42,9 @@ def predictive(result: Result, kind: str = "posterior") -> Figure:
     """
     require_kind(result, "predictive", Result)
     require_choice("kind", kind, _REPLICATES)
-    samples = result.fit.model.samples
-    require_predictions(result.fit.model, "plot.predictive")
-    common = shapes.spike(samples, result.fit.model.has_mass_at_zero)
-    simulated = _simulate(result, kind, common)
+    posterior, samples = predictor(result.fit, "plot.predictive"), result.fit.model.study.samples
+    common = shapes.spike(samples, posterior.program.measure.mass_at_zero)
+    simulated = _simulate(posterior, kind, common, result.seed)
     spans = [shapes.bulk(sample.distinct.values) for sample in samples]
     for values in simulated:
         if len(rest := values[np.isfinite(values) & (values != common)]):
@@ -62,30 +61,30 @@ def predictive(result: Result, kind: str = "posterior") -> Figure:
         _panel(ax, sample, values, edges, common, kind, named=ax is axes[0])
         ax.set(xlim=edges[[0, -1]], ylim=(0, None))
         share = "% of values" if common is None else f"% of those not {common:g}"
-        xlabel = "Difference" if result.fit.model.pairs else "Value"
+        xlabel = "Difference" if result.fit.model.study.pairs else "Value"
         title = f"{kind.capitalize()} predictive check: {sample.label}"
         canvas.finish(ax, title, xlabel if ax is axes[-1] else "", share)
     return figure
 
 
-def _simulate(result: Result, kind: str, common: float | None) -> list[Array]:
+def _simulate(posterior: Replicator, kind: str, common: float | None, seed: int) -> list[Array]:
     """For each group, values shaped (replicate, observation)."""
-    model, count = result.fit.model, _REPLICATES[kind]
-    if kind == "prior" and model.improper:
+    program, count = posterior.program, _REPLICATES[kind]
+    if kind == "prior" and (improper := program.measure.improper):
         raise InputError(
-            f"The prior on {' and '.join(model.improper)} is improper, so it predicts no data; "
+            f"The prior on {' and '.join(improper)} is improper, so it predicts no data; "
             "use two_groups with a named family=, such as 'normal', or for "
             "one sample or pairs sigma_prior='half_normal'."
         )
-    draws = prior_of(model, count, result.seed) if kind == "prior" else result.fit.posterior
+    draws = prior_of(program, count, seed) if kind == "prior" else posterior
     rows = []
-    for sample in model.samples:
+    for sample in program.study.samples:
         size = _BUDGET / count
-        if model.has_mass_at_zero and kind == "posterior":  # zeros draw no histogram
+        if program.measure.mass_at_zero and kind == "posterior":  # zeros draw no histogram
             others = sample.n - sample.distinct.weights[sample.distinct.values == common].sum()
             size *= min(sample.n / others, _MOST_ENLARGEMENT)
         rows.append(sample.spaced(min(sample.n, round(size))))
-    return [np.concatenate(values) for values in draws.some(count).y_rep(rows, result.seed)]
+    return [np.concatenate(values) for values in draws.some(count).y_rep(rows, seed)]
 
 
 def _panel(

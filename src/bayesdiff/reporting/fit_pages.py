@@ -7,7 +7,8 @@ from bayesdiff.analyses.accumulation import Sequential
 from bayesdiff.analyses.averaging import Averaged
 from bayesdiff.core.errors import EvidenceError, InputError
 from bayesdiff.fit.checks import SOUND
-from bayesdiff.models.base import DIFFERENCE
+from bayesdiff.fit.likelihoods import Reweighted
+from bayesdiff.models.quantities import DIFFERENCE
 from bayesdiff.plot import labels
 from bayesdiff.plot.labels import Fitted
 from bayesdiff.reporting import methods, summary
@@ -26,7 +27,7 @@ _READING_THE_EVIDENCE = (
 def of_result(result: Result, decision: Decision | None, looks: Sequential | None) -> Page:
     fit, table = result.fit, result.table()
     estimates = [
-        _estimates(result, table),
+        _estimates(result, result),
         wording.classical_sentence(result.classical),
         _posterior(result, decision),
         *_data(result),
@@ -55,7 +56,7 @@ def of_result(result: Result, decision: Decision | None, looks: Sequential | Non
 
 
 def of_average(average: Averaged) -> Page:
-    first, table, given = average.results[0], average.table(), average.given_effect.table()
+    first, table = average.results[0], average.table()
     components = list(average.members[0].has)
     models = [
         ["yes" if row[name] else "no" for name in components]
@@ -74,9 +75,9 @@ def of_average(average: Averaged) -> Page:
         ],
         "Estimates": [
             "Over the models with an effect:",
-            _estimates(average, given),
+            _estimates(average, average.given_effect),
             "Over all the models, those without an effect included:",
-            _estimates(average, table),
+            _estimates(average, average),
             wording.classical_sentence(first.classical),
             _posterior(average, None),
             *_data(average),
@@ -95,7 +96,7 @@ def of_average(average: Averaged) -> Page:
 
 def _evidence(result: Result, looks: Sequential | None) -> list[Block]:
     fit, blocks, words = result.fit, summary.evidence(result), result.fit.model.words
-    if fit.routes:
+    if result.cross_checks:
         blocks.insert(
             0,
             _READING_THE_EVIDENCE.format(
@@ -110,7 +111,7 @@ def _evidence(result: Result, looks: Sequential | None) -> list[Block]:
     with suppress(EvidenceError):
         blocks.append(picture(caption, plot.prior_posterior, result))
     with suppress(InputError, EvidenceError):
-        if "exact" in fit.routes or fit.effect_test:  # any other would cost many fits
+        if not isinstance(fit.evidence.likelihood, Reweighted):  # which would cost many fits
             caption = "The Bayes factor under narrower and wider priors."
             blocks.append(picture(caption, plot.sensitivity, result))
     if looks:
@@ -119,11 +120,11 @@ def _evidence(result: Result, looks: Sequential | None) -> list[Block]:
     return blocks
 
 
-def _estimates(result: Fitted, table: summaries.Table) -> Table:
-    header, *rows = wording.estimate_rows(table, result.ci, labels.model_of(result))
+def _estimates(result: Fitted, posterior: summaries.Posterior) -> Table:
+    header, *rows = wording.estimate_rows(posterior, None, labels.model_of(result))
     named = [
         [f"{labels.described(result, name)}\n{row[0]}", *row[1:]]
-        for name, row in zip(table, rows, strict=True)
+        for name, row in zip(posterior.quantities, rows, strict=True)
     ]
     return Table([header, *named])
 
@@ -135,8 +136,7 @@ def _posterior(result: Fitted, decision: Decision | None) -> Block:
 
 
 def _data(result: Fitted) -> list[Block]:
-    model = labels.model_of(result)
-    groups = model.pairs or model.samples
+    groups = labels.model_of(result).study.groups
     rows = [["Data", "n", "mean", "sd"]] + [
         [s.label, f"{s.n:,}", *(wording.number(v, s.sd / s.n**0.5) for v in (s.mean, s.sd))]
         for s in groups

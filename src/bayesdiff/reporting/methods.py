@@ -7,6 +7,7 @@ from bayesdiff import engines
 from bayesdiff.analyses.averaging import Averaged
 from bayesdiff.core.evidence import ROUTE_NAMES
 from bayesdiff.models import symbols
+from bayesdiff.models.words import listed
 from bayesdiff.reporting.document import Block, Facts
 from bayesdiff.reporting.references import Citations
 from bayesdiff.results import sources
@@ -18,6 +19,7 @@ _SAMPLING_OPTIONS = ("sampler", "chains", "draws", "warmup", "target_accept")
 ROUTES = ROUTE_NAMES | {
     "exact": "numerical integration",
     "savage_dickey": "the Savage-Dickey density ratio",
+    "pinned": "Chib's identity at a pinned effect",
 }
 
 
@@ -34,18 +36,14 @@ def to_repeat(seed: int | None, engine: str | None = None, fitted: Result | None
     facts = {} if seed is None else {"Seed": f"{seed} (rng={seed}, or --seed {seed})"}
     if engine:
         facts["Engine"] = engine
-    if fitted and fitted.fit.model.is_sampled:
+    if fitted and fitted.fit.sampled:
         sampling = fitted.fit.sampling
         options = {name: getattr(sampling, name) for name in _SAMPLING_OPTIONS}
         facts["Sampling"] = ", ".join(f"{k}={v}" for k, v in options.items() if v is not None)
     if fitted:
-        facts["Data digest"] = fitted.fit.model.data_id[:16]
+        facts["Data digest"] = fitted.fit.model.study.data_id[:16]
     facts["Versions"] = ", ".join(f"{name} {version}" for name, version in versions(engine).items())
     return Facts(facts | {"System": f"{platform.system()} {platform.machine()}"})
-
-
-def _listed(items: list[str]) -> str:
-    return " and ".join(filter(None, [", ".join(items[:-1]), items[-1]]))
 
 
 def priors_of(results: tuple[Result, ...]) -> dict[str, str]:
@@ -73,19 +71,23 @@ def _sections(
     whole: Result | Averaged, results: tuple[Result, ...], how: str, by: str, cite: Citations
 ) -> dict[str, list[Block]]:
     model, priors = results[0].fit.model, priors_of(results)
-    words, is_exact = model.words, whole is results[0] and model.is_exact
+    words, is_exact = (
+        model.words,
+        whole is results[0] and whole.distribution(whole.estimand).is_exact,
+    )
+    study = model.study
     sentences = [
-        f"We analysed {model.subject}, n = {model.size_in_words}{' pairs' * bool(model.pairs)}, "
+        f"We analysed {study.subject}, n = {study.size_in_words}{' pairs' * bool(study.pairs)}, "
         f"with {how}, using {software()}.",
-        *(f"We {note[0].lower()}{note[1:]}" for note in sources.notes(model)),
+        *(f"We {note[0].lower()}{note[1:]}" for note in sources.notes(study)),
         *(f"{remark.text}{cite(remark.source)}." for remark in words.remarks),
-        f"The priors were {_listed([f'{name} ~ {prior}' for name, prior in priors.items()])}.",
+        f"The priors were {listed([f'{name} ~ {prior}' for name, prior in priors.items()])}.",
         f"Here {'; '.join(symbols.defined(words, priors))}.",
         words.in_sds,
         words.h1 and f"We compared H1, {words.h1}, with H0, {words.h0}.",
         words.h1 and not words.is_any_difference and "The effect's prior was cut to each of them.",
         by,
-        model.is_sampled and _sampling(results, cite),
+        results[0].fit.sampled and _sampling(results, cite),
         f"Estimates are posterior means with {whole.ci.in_full}"
         f"{', by numerical integration' * is_exact}, and are not restricted to either hypothesis.",
         whole.problems and "The analysis did not pass all of its checks.",
@@ -101,28 +103,29 @@ def _sections(
 def of_result(result: Result) -> dict[str, list[Block]]:
     fit, by, cite = result.fit, "", Citations()
     if factor := fit.bayes_factor:
-        main, *others = (ROUTES[name] + cite(name) for name in fit.routes)
-        checked = f", and cross-checked by {_listed(others)}" if others else ""
+        main, *others = (ROUTES[name] + cite(name) for name in result.cross_checks)
+        checked = f", and cross-checked by {listed(others)}" if others else ""
         name = factor_name(fit.model.words)
         by = (
             f"The Bayes factor {name}, the probability of the data under H1 over that under H0, "
             f"was computed by {main} (error in its log {factor.error:.1g}){checked}."
         )
-        if "bridge" in fit.routes and fit.null and fit.null.evidence().method == "importance":
+        null = fit.sampled.runs.null if fit.sampled else None
+        if "bridge" in result.cross_checks and null and null.evidence().method == "importance":
             by += " In the bridge's ratio, H0's marginal likelihood was by importance sampling."
     words = fit.model.words
-    how = f"a Bayesian {words.name}{cite(*words.sources)} with {words.assumes}"
+    how = f"a Bayesian {words.name}{cite(*words.sources)} with {words.article}{words.likelihood}"
     return _sections(result, (result,), how, by, cite)
 
 
 def of_average(average: Averaged) -> dict[str, list[Block]]:
-    test = "paired" if average.results[0].fit.model.pairs else "independent-groups"
+    test = "paired" if average.results[0].fit.model.study.pairs else "independent-groups"
     cite = Citations()
     how = (
         f"a model-averaged Bayesian {test} t-test{cite('averaged')}, over {len(average.members)} "
-        f"models of equal prior weight with and without {_listed(list(average.inclusion))}"
+        f"models of equal prior weight with and without {listed(list(average.inclusion))}"
     )
     methods = sorted({member.marginal.method for member in average.members})
-    routes = _listed([ROUTES[name] + cite(name) for name in methods])
+    routes = listed([ROUTES[name] + cite(name) for name in methods])
     by = f"Inclusion Bayes factors rest on marginal likelihoods computed by {routes}."
     return _sections(average, average.results, how, by, cite)

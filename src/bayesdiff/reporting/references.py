@@ -46,6 +46,11 @@ _WORKS = {
         "van Zwet, E., & Gelman, A. (2022). A proposal for informative default priors scaled by "
         "the standard error of estimates. The American Statistician, 76, 1–9.",
     ),
+    "pinned": (
+        "Chib, 1995",
+        "Chib, S. (1995). Marginal likelihood from the Gibbs output. Journal of the American "
+        "Statistical Association, 90, 1313–1321.",
+    ),
     "stan": (
         "Carpenter et al., 2017",
         "Carpenter, B., et al. (2017). Stan: A probabilistic programming language. Journal of "

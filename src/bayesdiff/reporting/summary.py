@@ -4,6 +4,7 @@ from typing import Any
 
 from bayesdiff.analyses.averaging import Averaged
 from bayesdiff.analyses.design.outcome import Design
+from bayesdiff.models.quantities import printed
 from bayesdiff.reporting.document import Block, Page, Table
 from bayesdiff.results import wording
 from bayesdiff.results.decisions import Decision
@@ -33,16 +34,16 @@ def in_brief(result: Any) -> Page:
     if isinstance(result, Design):
         return Page("", result.headline(), (), {"": [result.setting(), Table(result.rows())]})
     is_decision = isinstance(result, Decision)
-    rows = result.rows() if is_decision else wording.estimate_rows(result.table(), result.ci)
+    rows = result.rows() if is_decision else wording.estimate_rows(result)
     return Page("", "", (), {"": [Table(rows)]}, result.notes if is_decision else ())
 
 
 def _of_result(result: Result) -> Page:
-    fit, table = result.fit, result.table(result.fit.model.printed)
+    fit = result.fit
     blocks = [
         *wording.setting(fit.model),
         *evidence(result),
-        Table(wording.estimate_rows(table, result.ci, fit.model)),
+        Table(wording.estimate_rows(result, printed(fit.model.quantities), fit.model)),
         wording.classical_sentence(result.classical),
         wording.checks_sentence(fit),
     ]

@@ -6,7 +6,9 @@ from bayesdiff.core.console import legible
 from bayesdiff.core.evidence import BayesFactor, format_from_log
 from bayesdiff.core.intervals import Interval
 from bayesdiff.core.samples import Sample
-from bayesdiff.models.base import DIFFERENCE, Model, Words
+from bayesdiff.models.base import Model
+from bayesdiff.models.quantities import DIFFERENCE
+from bayesdiff.models.words import Words
 from bayesdiff.results import sources, wording
 from bayesdiff.results.summaries import Posterior, Table
 
@@ -23,27 +25,23 @@ def _group(sample: Sample, is_rate: bool) -> str:
 
 
 def _compared(model: Model) -> str:
-    groups = [_group(sample, model.is_rate) for sample in model.pairs or model.samples]
+    groups = [_group(sample, model.is_rate) for sample in model.study.groups]
     if not groups:
-        return f"{model.contrast} (N = {sum(model.sizes):,})"
-    columns = f"{model.source.outcome} by {model.source.by}, " * bool(model.source.by)
-    return columns + " against ".join([*groups, f"{model.reference:g}"][:2])
+        return f"{model.study.contrast} (N = {sum(model.study.sizes):,})"
+    columns = f"{model.study.source.outcome} by {model.study.source.by}, " * bool(
+        model.study.source.by
+    )
+    return columns + " against ".join([*groups, f"{model.study.reference:g}"][:2])
 
 
 def _evidence(model: Model, words: Words, factor: BayesFactor) -> str:
-    prior = words.priors.get("delta") or words.priors.get(f"{DIFFERENCE} in the test")
-    on = "δ" if "delta" in words.priors else "the difference"
-    under = (
-        f"{prior} prior on {on}"
-        if prior
-        else "; ".join(f"{k} ~ {v}" for k, v in words.priors.items())
-    )
+    under = words.test_prior or "; ".join(f"{k} ~ {v}" for k, v in words.priors.items())
     if margin := model.margin:
         change = wording.change_in_odds(words, margin, factor).replace(" multiply ", " multiplied ")
         return f"{change} ({under})"
     name = wording.factor_name(words, for_h1=factor.log_bf10 >= 0)
     claim = wording.claim(words, factor).replace("delta", "δ").replace(DIFFERENCE, "difference")
-    sizes = wording.expected_sizes(words)
+    sizes = words.sizes
     if factor.log_bf10 < 0 and sizes and words.is_any_difference and not model.leads_with_evidence:
         claim += f" of about {sizes}"
     value = format_from_log(abs(factor.log_bf10))
@@ -85,7 +83,7 @@ def sentence(
         within = wording.margin_in_words(model, margin)
         lead = f"a probability of {chance} that {effect} is {within}, with "
         remarks += [evidence] if evidence else []
-    remarks += sources.clauses(model)
+    remarks += sources.clauses(model.study)
     remarks += ["the Bayes factor was withheld"] * bool(words.h1 and not factor)
     remarks += ["the analysis did not pass all of its checks"] * bool(problems)
     return legible("; ".join([f"{opening} {lead}{estimates}", *remarks]) + ".")

@@ -8,6 +8,7 @@ import numpy as np
 from bayesdiff.core.arrays import Array, Draws
 from bayesdiff.fit.model_fit import Fit
 from bayesdiff.fit.replication import prior_of
+from bayesdiff.results.cross_validation import lacks_predictions
 
 _MAX_CELLS = 10_000_000  # draws × observations, in each of three tables
 _STATS = {
@@ -24,23 +25,22 @@ _STATS = {
 def to_arviz(fit: Fit, pointwise: bool | None, thin: int) -> Any:
     import arviz
 
-    model, posterior = fit.model, fit.posterior.thinned(thin)
-    if not model.is_sampled:
-        return _built(arviz, {"posterior": posterior.quantities}, {})
+    if not fit.sampled:
+        thinned = {name: values[:, ::thin] for name, values in fit.draws.items()}
+        return _built(arviz, {"posterior": thinned}, {})
+    study, posterior = fit.model.study, fit.sampled.posterior.thinned(thin)
     stats: Draws = {
         new: posterior.table[old].astype(kind)
         for old, (new, kind) in _STATS.items()
         if old in posterior.table
     }
     groups: dict[str, Any] = {"posterior": posterior.quantities, "sample_stats": stats}
-    if (
-        prior := None
-        if model.improper
-        else prior_of(model, stats["lp"].shape[1], fit.seed, chains=1)
-    ):
+    prior = None
+    if not posterior.program.measure.improper:
+        prior = prior_of(posterior.program, stats["lp"].shape[1], fit.seed, chains=1)
         groups["prior"] = prior.quantities
-    sizes = [sample.n for sample in model.samples]
-    if model.lacks_predictions:
+    sizes = study.sizes
+    if lacks_predictions(fit):
         pointwise = False
     if pointwise is None and not (pointwise := stats["lp"].size * sum(sizes) <= _MAX_CELLS):
         warnings.warn(
@@ -48,8 +48,8 @@ def to_arviz(fit: Fit, pointwise: bool | None, thin: int) -> Any:
             "out. Ask for them with to_arviz(pointwise=True, thin=...); loo() does not need them.",
             stacklevel=3,
         )
-    if model.has_observations and (pointwise or sum(sizes) <= _MAX_CELLS):
-        rows = [sample.expanded() for sample in model.samples]
+    if study.has_observations and (pointwise or sum(sizes) <= _MAX_CELLS):
+        rows = [sample.expanded() for sample in study.samples]
         groups["observed_data"] = _joined([own.values for own in rows])
         groups["constant_data"] = {"in_y": np.repeat(np.arange(len(sizes)), sizes)}
         for name in rows[0].columns:
@@ -59,7 +59,7 @@ def to_arviz(fit: Fit, pointwise: bool | None, thin: int) -> Any:
             groups["posterior_predictive"] = _joined(posterior.y_rep(rows, fit.seed))
         if pointwise and prior:
             groups["prior_predictive"] = _joined(prior.y_rep(rows, fit.seed + 1))
-    dims = {name: ["observation"] for name in ("obs", "in_y", *model.samples[0].columns)}
+    dims = {name: ["observation"] for name in ("obs", "in_y", *study.samples[0].columns)}
     return _built(arviz, groups, dims)
 
 

@@ -8,18 +8,18 @@ import numpy as np
 
 from bayesdiff.core.arrays import Array, Indices
 from bayesdiff.core.errors import InputError, require_choice
-from bayesdiff.core.samples import Sample
+from bayesdiff.core.samples import Sample, place_in_tally
+from bayesdiff.fit.model_fit import Fit
 from bayesdiff.fit.replication import Replicator
-from bayesdiff.models.base import Model
 from bayesdiff.numerics import mcmc
 from bayesdiff.numerics.quadrature import log_sum_exp
 
 CRITERIA = ("loo", "waic")
-_ALL_UP_TO = 100
+_ALL_UP_TO = 100  # distinct values, which are as quick to score as to interpolate
 _MOST_ROWS = 100_000  # of those that cannot be interpolated
-_CHUNK_CELLS = 1_500_000
+_CHUNK_CELLS = 1_500_000  # draws × rows at a time, to bound the memory
 _CURVE_NODES = 1000
-_WAIC_VARIANCE_LIMIT = 0.4
+_WAIC_VARIANCE_LIMIT = 0.4  # Vehtari, Gelman and Gabry (2017)
 
 
 class Scores(NamedTuple):
@@ -93,7 +93,7 @@ class Loo:
 
         frames = []
         for sample, scores in zip(self.samples, self.scores, strict=True):
-            position = sample.place_in_tally()
+            position = place_in_tally(sample)
             count = sample.weights.astype(int)
             columns = {name: values[position] for name, values in scores._asdict().items()}
             rows = {"group": sample.label, "value": sample.values, **sample.columns, "count": count}
@@ -109,15 +109,24 @@ class Loo:
         return line + (f"\nUnreliable: {self.warning}." if self.warning else "")
 
 
-def require_predictions(model: Model, purpose: str) -> None:
-    if reason := model.lacks_predictions:
+def lacks_predictions(fit: Fit) -> str | None:
+    """Why it has no likelihood or new value for each observation, if it has none."""
+    if not fit.sampled:
+        return f"a {fit.model.words.name} has no model of each value"
+    if fit.model.study.source.per:
+        return "a ratio of sums has no model of each value"
+    return None if fit.model.study.has_observations else "this fit has only their summary"
+
+
+def predictor(fit: Fit, purpose: str) -> Replicator:
+    if (reason := lacks_predictions(fit)) or not fit.sampled:
         raise InputError(f"{purpose} needs a model of the observations, and {reason}.")
+    return fit.sampled.posterior
 
 
-def cross_validate(posterior: Replicator, criterion: str) -> Loo:
+def cross_validate(fit: Fit, criterion: str) -> Loo:
     require_choice("criterion", criterion, CRITERIA)
-    require_predictions(posterior.model, criterion.upper())
-    samples = posterior.model.samples
+    posterior, samples = predictor(fit, criterion.upper()), fit.model.study.samples
     if samples[0].columns and (rows := sum(len(each.values) for each in samples)) > _MOST_ROWS:
         raise InputError(f"With covariates, LOO takes up to {_MOST_ROWS:,} rows, not {rows:,}.")
     scores = _interpolated(posterior, [sample.tally for sample in samples], criterion)

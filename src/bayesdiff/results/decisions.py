@@ -1,6 +1,5 @@
 """What a choice between x and y would rest on."""
 
-import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,14 +8,13 @@ import numpy as np
 from bayesdiff.core.arrays import Array
 from bayesdiff.core.errors import InputError, require_choice, require_interval, require_number
 from bayesdiff.core.hypotheses import size_of_unit
-from bayesdiff.fit.replication import Replicator
-from bayesdiff.models.base import DIFFERENCE
-from bayesdiff.numerics import mcmc
-from bayesdiff.numerics.marginal import ACCURACY, Marginal
+from bayesdiff.fit.model_fit import Fit
+from bayesdiff.models.quantities import DIFFERENCE
+from bayesdiff.numerics.distribution import Average, Distribution, Function
 from bayesdiff.results import wording
 from bayesdiff.results.display import Displayed
 
-_NEW_DRAWS, _NEW_VALUES = 4000, 16
+_NEW_DRAWS, _NEW_VALUES = 4000, 16  # a million pairs, so the posterior's own error leads
 
 
 @dataclass(frozen=True, repr=False)
@@ -84,63 +82,45 @@ class Decision(Displayed):
 
 
 def decide(
-    posterior: Replicator,
-    exact: Marginal | None,
-    seed: int,
-    rope: Any,
-    at_least: Any,
-    units: str,
-    better: str,
+    fit: Fit, difference: Distribution, rope: Any, at_least: Any, units: str, better: str
 ) -> Decision:
     require_choice("better", better, ("higher", "lower"))
-    if (model := posterior.model).estimand != DIFFERENCE:
+    model, study, sign = fit.model, fit.model.study, 1 if better == "higher" else -1
+    if model.estimand != DIFFERENCE:
         raise InputError(
             f"decide needs a difference in means, which a {model.words.name} does not have; "
             "use probability(above=0), or probability(rope=...), which are about delta."
         )
-    unit, sign = size_of_unit(units, model.samples, model.baseline), 1 if better == "higher" else -1
-    if at_least is not None:
-        at_least = unit * require_number("at_least", at_least)
-    if rope is not None:
-        rope = tuple(unit * end for end in require_interval("rope", rope))
-    # An exact posterior's cells stand in for draws.
-    difference, masses = posterior.quantities[DIFFERENCE], None
-    if exact:
-        difference, masses = exact.cells([0, sign * (at_least or 0), *(rope or ())])
-    gain = sign * difference
-    terms: dict[str, Any] = {
-        "prob_x_beats_y": gain > 0,
-        "expected_loss_x": np.maximum(-gain, 0),
-        "expected_loss_y": np.maximum(gain, 0),
+    unit = size_of_unit(units, study.samples, study.baseline)
+    terms: dict[str, Function] = {
+        "prob_x_beats_y": lambda values: sign * values > 0,
+        "expected_loss_x": lambda values: np.maximum(-sign * values, 0),
+        "expected_loss_y": lambda values: np.maximum(sign * values, 0),
     }
     if at_least is not None:
-        terms["prob_by_at_least"] = gain > at_least
+        at_least = unit * require_number("at_least", at_least)
+        terms["prob_by_at_least"] = lambda values: sign * values > at_least
     if rope is not None:
-        terms["prob_in_rope"] = (rope[0] < difference) & (difference < rope[1])
-    found = {name: _mean(v, masses) for name, v in terms.items()}
-    found["prob_new_x_exceeds_y"], found["prob_new_tie"] = map(_mean, _new_values(posterior, seed))
-    means, errors = ({name: pair[i] for name, pair in found.items()} for i in (0, 1))
-    x, y, *_ = [*(group.label for group in model.pairs or model.samples), f"{model.reference:g}"]
-    words = {"centre": "ratio" if model.source.per else model.words.centre}
-    how: dict[str, Any] = means | words | {"is_from_data": model.comparable is not None}
-    return Decision(model.contrast, (x, y), at_least, rope, better, errors, **how)
+        rope = tuple(unit * end for end in require_interval("rope", rope))
+        terms["prob_in_rope"] = lambda values: (rope[0] < values) & (values < rope[1])
+    cuts = [0, sign * (at_least or 0), *(rope or ())]
+    means = dict(zip(terms, difference.means_of(terms.values(), cuts), strict=True))
+    means["prob_new_x_exceeds_y"], means["prob_new_tie"] = map(Average.of, _new_values(fit))
+    found: dict[str, Any] = {name: mean.value for name, mean in means.items()}
+    errors = {name: mean.error for name, mean in means.items()}
+    x, y, *_ = *(group.label for group in study.groups), f"{study.reference:g}"
+    found["centre"] = "ratio" if study.source.per else model.words.centre
+    found["is_from_data"] = model.comparable is not None
+    return Decision(study.contrast, (x, y), at_least, rope, better, errors, **found)
 
 
-def _mean(values: Array, masses: Array | None = None) -> tuple[float, float]:
-    """With its error."""
-    if masses is None:
-        return float(values.mean()), mcmc.mean_error(values)
-    mean = float(masses @ values)
-    return mean, ACCURACY * math.sqrt(masses @ (values - mean) ** 2)
-
-
-def _new_values(posterior: Replicator, seed: int) -> tuple[Array, Array]:
+def _new_values(fit: Fit) -> tuple[Array, Array]:
     """By draw, the chances that a new x exceeds a new y, and that they are equal."""
-    model = posterior.model
+    model, study = fit.model, fit.model.study
     # A family that assumes no shape is right about means only, so the data speak for themselves.
     if groups := model.comparable:
         x, *other = groups
-        values, counts = other[0].distinct if other else ([model.reference], [1])
+        values, counts = other[0].distinct if other else ([study.reference], [1])
         shares = np.cumsum([0, *counts]) / np.sum(counts)
         below, up_to = (
             np.average(
@@ -149,7 +129,9 @@ def _new_values(posterior: Replicator, seed: int) -> tuple[Array, Array]:
             for side in ("left", "right")
         )
         return np.full((1, 1), below), np.full((1, 1), up_to - below)
-    new = posterior.some(_NEW_DRAWS).y_rep([s.spaced(_NEW_VALUES) for s in model.samples], seed)
+    assert fit.sampled  # as is every fit that has a difference in means
+    rows = [sample.spaced(_NEW_VALUES) for sample in study.samples]
+    new = fit.sampled.posterior.some(_NEW_DRAWS).y_rep(rows, fit.seed)
     # Every new x of a draw meets every new y.
-    new_x, new_y = new[0][..., None], new[1][..., None, :] if new[1:] else model.reference
+    new_x, new_y = new[0][..., None], new[1][..., None, :] if new[1:] else study.reference
     return (new_x > new_y).mean(axis=(2, 3)), (new_x == new_y).mean(axis=(2, 3))

@@ -10,17 +10,12 @@ from typing import Any
 import numpy as np
 
 from bayesdiff.core.arrays import Draws
-from bayesdiff.core.classical import Classical
 from bayesdiff.core.errors import EvidenceError, require_whole
 from bayesdiff.core.evidence import BayesFactor, MarginalLikelihood
-from bayesdiff.core.hypotheses import EVERYWHERE
 from bayesdiff.core.intervals import Interval
-from bayesdiff.engines import EMBEDDED
-from bayesdiff.fit import exact as exactly
 from bayesdiff.fit.checks import Convergence
-from bayesdiff.fit.model_fit import Fit
-from bayesdiff.models.base import DIFFERENCE, Observed
-from bayesdiff.models.two_group import TwoGroupModel
+from bayesdiff.fit.model_fit import draws_from
+from bayesdiff.models.quantities import estimated, printed
 from bayesdiff.numerics import mcmc
 from bayesdiff.numerics.marginal import Marginal
 from bayesdiff.results import apa, sources, wording
@@ -28,11 +23,12 @@ from bayesdiff.results.arviz_data import to_arviz
 from bayesdiff.results.cross_validation import Loo, cross_validate
 from bayesdiff.results.decisions import Decision, decide
 from bayesdiff.results.export import export
+from bayesdiff.results.facts import FitFacts
 from bayesdiff.results.summaries import Drawn, Posterior, json_ready
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Result(Posterior):
+class Result(FitFacts, Posterior):
     """The evidence, the estimates, and the checks on both. Immutable and picklable.
 
     Estimates and decisions are unrestricted: `alternative` and `null` shape only the Bayes factor
@@ -51,9 +47,7 @@ class Result(Posterior):
         True
     """
 
-    fit: Fit
     ci: Interval = field(default_factory=Interval)
-    _marginals: dict[str, Marginal | None] = field(default_factory=dict, init=False)
     _criteria: dict[str, Loo] = field(default_factory=dict, init=False)
 
     @property
@@ -63,33 +57,30 @@ class Result(Posterior):
         Raises:
             EvidenceError: If it failed its checks.
         """
-        if self.fit.bayes_factor is None and self.fit.null is not None:
+        if self.fit.bayes_factor is None and self.fit.has_null:
             raise EvidenceError(wording.withheld_sentence(self.fit))
         return self.fit.bayes_factor
 
     @cached_property
     def given_h1(self) -> Posterior:
         """The posterior under the H1 that was tested. For `two_groups` it has only the effect."""
-        fit, model = self.fit, self.fit.model
-        if marginals_known := model.marginals_under_h1():
-            return Drawn.of(marginals_known, fit.sampling, self.seed, self.ci)
-        if test := fit.effect_test:
-            effects = test.draws(fit.posterior.quantities[model.effect].shape, self.seed)
-            return Drawn(
-                {DIFFERENCE: test.model.difference_at(effects), model.effect: effects}, self.ci
-            )
-        if isinstance(model, TwoGroupModel) and not model.tests_own_priors:
-            raise EvidenceError(f"H1's posterior is withheld, as {self.withheld['bridge']}.")
-        if fit.alternative is fit.unrestricted:
+        fit, model, likelihood = self.fit, self.fit.model, self.fit.evidence.likelihood
+        runs, tested = fit.sampled.runs if fit.sampled else None, model.on_effect
+        if not fit.has_null:
             return self
-        regions = [part.region for part in fit.alternative.parts if part.region]
-        if model.is_sampled:
-            run = fit.alternative.posterior(self.seed)
-            draws, checks = model.reported(run.draws), run.convergence
-        else:
-            draws, checks = exactly.draws(model, regions, fit.sampling, self.seed), fit.convergence
-        marginals = {name: exactly.marginal(model, name, regions, draws, checks) for name in draws}
-        return Drawn(draws, self.ci, checks, marginals)
+        if runs and tested is runs.program.own and model.effect in self.quantities:
+            if runs.alternative is runs.unrestricted:
+                return self
+            run, known = runs.alternative.posterior(self.seed), {}
+            if likelihood and "exact" in fit.evidence.routes:
+                known[model.effect] = likelihood.posterior(tested)
+            return Drawn(runs.program.reported(run.draws), self.ci, run.convergence, known)
+        if not likelihood or not fit.bayes_factor:
+            raise EvidenceError(f"H1's posterior is withheld, as {self.withheld['bridge']}.")
+        known = model.under_h1(likelihood.posterior(tested))
+        draws = draws_from(known, fit.sampling, self.seed)
+        checks = Convergence.of_independent([*draws], draws[model.effect].size)
+        return Drawn(draws, self.ci, checks, known)
 
     @property
     def prob_within_margin(self) -> float | None:
@@ -100,12 +91,12 @@ class Result(Posterior):
     @property
     def cross_checks(self) -> dict[str, BayesFactor]:
         """The Bayes factor by each route that applies and can be trusted."""
-        return dict(self.fit.routes)
+        return dict(self.fit.evidence.routes)
 
     @property
     def withheld(self) -> dict[str, str]:
         """Why each route that applies is missing from `cross_checks`."""
-        return dict(self.fit.withheld)
+        return dict(self.fit.evidence.withheld)
 
     @property
     def marginal_likelihood(self) -> MarginalLikelihood:
@@ -126,88 +117,44 @@ class Result(Posterior):
         return self.fit.problems
 
     @property
-    def omitted(self) -> int:
-        """How many values, or pairs, were left out as missing."""
-        return sources.omitted(self.fit.model)
-
-    @property
     def notes(self) -> tuple[str, ...]:
         """What to know when reading the numbers, such as the values that decide them."""
         heavy = filter(self._lacks_moments, self.quantities)
         return (
             *self.fit.model.notes(),
             *(f"{name} has no mean or SD, as its divisor may be near 0." for name in heavy),
-            *sources.notes(self.fit.model),
+            *sources.notes(self.fit.model.study),
         )
-
-    @property
-    def classical(self) -> Classical:
-        return self.fit.model.classical
-
-    @property
-    def observed(self) -> Observed | None:
-        """The samples' own difference and Cohen's d, which no prior or covariate has moved."""
-        return self.fit.model.observed
-
-    @property
-    def variance_removed(self) -> float | None:
-        """The share of the difference's variance that the covariates explain, if there are any."""
-        return self.fit.model.variance_removed
-
-    @property
-    def contrast(self) -> str:
-        return self.fit.model.contrast
-
-    @property
-    def engine(self) -> str:
-        return (EMBEDDED if self.sampler == "importance" else self.fit.sampling).engine
-
-    @property
-    def sampler(self) -> str:
-        """The one that ran: "nuts", "importance", or for a test that needs none, "exact"."""
-        return self.fit.sampler
-
-    @property
-    def family(self) -> str:
-        return self.fit.model.family
-
-    @property
-    def priors(self) -> dict[str, str]:
-        return self.fit.model.words.priors
-
-    @property
-    def seed(self) -> int:
-        """Pass it as `rng` to repeat the fit."""
-        return self.fit.seed
 
     @property
     def convergence(self) -> Convergence:
         return self.fit.convergence
 
     @cached_property
-    def _quantities(self) -> Draws:
-        return self.fit.posterior.quantities
+    def quantities(self) -> tuple[str, ...]:
+        """The names that `draws` and `probability` take."""
+        return estimated(self.fit.model.quantities)
 
-    def exact(self, quantity: str) -> Marginal | None:
-        if quantity not in self._marginals:
-            self._marginals[quantity] = exactly.marginal(
-                self.fit.model, quantity, [EVERYWHERE], self._quantities, self.convergence
-            )
-        return self._marginals[quantity]
+    @property
+    def _quantities(self) -> Draws:
+        return self.fit.draws
+
+    def _on_grid(self, quantity: str) -> Marginal | None:
+        return self.fit.exact(quantity)
 
     def _lacks_moments(self, quantity: str) -> bool:
         """A ratio does if its divisor changes sign, or its tail is too heavy for a variance."""
         if not (divisor := self.fit.model.quantities[quantity].divisor):
             return False
-        if known := self.exact(quantity):
-            return math.isnan(known.moments()[1])
+        if (posterior := self.distribution(quantity)).is_exact:
+            return math.isnan(posterior.moments()[1])
         draws = self._quantities
         return bool(np.ptp(np.sign(draws[divisor])) or mcmc.lacks_variance(draws[quantity]))
 
     def loo(self, criterion: str = "loo") -> Loo:
         """PSIS-LOO, or WAIC with `criterion="waic"`, over all observations."""
         if criterion not in self._criteria:
-            self._criteria[criterion] = cross_validate(self.fit.posterior, criterion)
+            self._criteria[criterion] = cross_validate(self.fit, criterion)
         return self._criteria[criterion]
 
     def decide(
@@ -226,9 +173,7 @@ class Result(Posterior):
             units: Of those two: "data", "sd", or "relative" for a share of the size of y's mean.
             better: "higher" or "lower" values.
         """
-        decision = decide(
-            self.fit.posterior, self.exact(self.estimand), self.seed, rope, at_least, units, better
-        )
+        decision = decide(self.fit, self.distribution(self.estimand), rope, at_least, units, better)
         pull = wording.pull_on(self.fit.model, self)
         return replace(decision, notes=(wording.pull_note(pull),)) if pull else decision
 
@@ -261,25 +206,16 @@ class Result(Posterior):
     def to_dict(self) -> dict[str, Any]:
         """The result as values that strict JSON can hold; a number that overflows is None."""
         fit, factor, words = self.fit, self.fit.bayes_factor, self.fit.model.words
-        plain = (
-            "contrast",
-            "family",
-            "priors",
-            "engine",
-            "sampler",
-            "seed",
-            "ci_prob",
-            "omitted",
-            "withheld",
-        )
+        plain = "contrast", "family", "priors", "engine", "sampler", "seed", "ci_prob", "omitted"
+        hypotheses = {"H1": words.h1, "H0": words.h0} if fit.has_null else {}
         content = {name: getattr(self, name) for name in plain} | {
-            "hypotheses": {"model": words.title}
-            | ({"H1": words.h1, "H0": words.h0} if fit.null else {}),
+            "withheld": self.withheld,
+            "hypotheses": {"model": words.title} | hypotheses,
             "conclusion": self.headline(),
             "prob_within_margin": self.prob_within_margin,
-            "n": fit.model.sizes,
+            "n": fit.model.study.sizes,
             "bayes_factor": factor and factor.to_dict(),
-            "cross_checks": {name: route.to_dict() for name, route in fit.routes.items()},
+            "cross_checks": {name: route.to_dict() for name, route in self.cross_checks.items()},
             "marginal_likelihood": fit.marginal and fit.marginal.to_dict(),
             "summary": self.table(),
             "classical": asdict(self.classical),
@@ -292,12 +228,12 @@ class Result(Posterior):
         return json_ready(content)
 
     def __repr__(self) -> str:
-        fit, table = self.fit, self.table(self.fit.model.printed)
+        fit = self.fit
         return wording.page(
             [self.headline()],
             wording.setting(fit.model),
             wording.aligned(wording.evidence_rows(fit)) + wording.verdict(fit),
-            wording.aligned(wording.estimate_rows(table, self.ci, fit.model)),
+            wording.aligned(wording.estimate_rows(self, printed(fit.model.quantities), fit.model)),
             [
                 wording.classical_sentence(self.classical),
                 wording.checks_sentence(fit),

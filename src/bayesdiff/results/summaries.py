@@ -1,4 +1,4 @@
-"""Posterior draws by quantity: their table, and their probabilities."""
+"""A posterior by quantity: its table, and its probabilities."""
 
 import math
 from abc import ABC, abstractmethod
@@ -17,31 +17,17 @@ from bayesdiff.core.errors import (
     require_number,
 )
 from bayesdiff.core.intervals import Interval
-from bayesdiff.engines.base import Sampling
 from bayesdiff.fit.checks import Convergence
-from bayesdiff.models.base import DIFFERENCE
-from bayesdiff.numerics import mcmc
-from bayesdiff.numerics.marginal import ACCURACY, Marginal
+from bayesdiff.models.quantities import DIFFERENCE
+from bayesdiff.numerics.distribution import Distribution, Sampled
+from bayesdiff.numerics.marginal import Marginal
 from bayesdiff.results.display import Displayed
 
 Table = dict[str, dict[str, float]]
 
 
-def interval_of(source: Marginal | Array, ci: Interval) -> tuple[float, float, float]:
-    """The median and the interval's ends, of an exact posterior or of draws."""
-    shares = [0.5, (1 - ci.prob) / 2, (1 + ci.prob) / 2]
-    median, low, high = (
-        source.quantile(shares) if isinstance(source, Marginal) else np.quantile(source, shares)
-    )
-    if ci.kind == "hdi":
-        low, high = (
-            source.hdi(ci.prob) if isinstance(source, Marginal) else mcmc.hdi(source, ci.prob)
-        )
-    return float(median), float(low), float(high)
-
-
 class Posterior(ABC, Displayed):
-    """The methods that every result with draws has. Where it is known exactly, they use that."""
+    """The methods that every result has. All of them read `distribution`."""
 
     ci: Interval
 
@@ -54,8 +40,21 @@ class Posterior(ABC, Displayed):
         """The quantity that methods and plots take by default."""
         return DIFFERENCE if DIFFERENCE in self.quantities else self.quantities[0]
 
-    def exact(self, quantity: str) -> Marginal | None:
-        """A quantity's posterior on a fine grid, if it is known without draws."""
+    def distribution(self, quantity: str) -> Distribution:
+        """A quantity's posterior: on a fine grid where that is known, and else by its draws."""
+        require_choice("quantity", quantity, self.quantities)
+        if quantity not in self._distributions:
+            self._distributions[quantity] = self._on_grid(quantity) or Sampled(
+                self._quantities[quantity],
+                self.convergence.mcse_share[self.quantities.index(quantity)],
+            )
+        return self._distributions[quantity]
+
+    @cached_property
+    def _distributions(self) -> dict[str, Distribution]:
+        return {}
+
+    def _on_grid(self, quantity: str) -> Marginal | None:
         return None
 
     @property
@@ -97,35 +96,28 @@ class Posterior(ABC, Displayed):
         low = -math.inf if above is None else require_number("above", above)
         high = math.inf if below is None else require_number("below", below)
         low, high = require_interval("the range", (low, high) if rope is None else rope)
-        values = self.draws(quantity := self.estimand if quantity is None else quantity)
-        if exact := self.exact(quantity):
-            return float(exact.cdf(high) - exact.cdf(low))
-        return float(np.mean((low < values) & (values < high)))
+        return self.distribution(self.estimand if quantity is None else quantity).chance(low, high)
 
     def interval(self, quantity: str, ci: Interval | None = None) -> tuple[float, float, float]:
         """A quantity's median, and the ends of its credible interval."""
-        draws = self.draws(quantity)
-        return interval_of(self.exact(quantity) or draws, ci or self.ci)
+        return self.distribution(quantity).interval(ci or self.ci)
 
     def table(self, names: Iterable[str] | None = None, ci: Interval | None = None) -> Table:
         """Rows of `summary`, as dicts."""
-        checks, table, ci = self.convergence, {}, ci or self.ci
-        for name in (
-            self.quantities if names is None else filter(self.quantities.__contains__, names)
-        ):
-            values, index = self._quantities[name], self.quantities.index(name)
-            mean, sd = values.mean(), values.std(ddof=1)
-            if exact := self.exact(name):
-                mean, sd = exact.moments()
-            if self._lacks_moments(name):
-                mean = sd = math.nan
-            row = {"mean": mean, "sd": sd}
-            row |= zip(("median", *ci.columns), self.interval(name, ci), strict=True)
-            row["mcse_mean"] = sd * (ACCURACY if exact else checks.mcse_share[index])
-            row["mcse_sd"] = row["mcse_mean"] if exact or math.isnan(sd) else mcmc.sd_error(values)
-            row |= {key: getattr(checks, key)[index] for key in ("ess_bulk", "ess_tail", "r_hat")}
-            table[name] = {key: float(value) for key, value in row.items()}
-        return table
+        wanted = self.quantities if names is None else filter(self.quantities.__contains__, names)
+        return {name: self._row(name, ci or self.ci) for name in wanted}
+
+    def _row(self, name: str, ci: Interval) -> dict[str, float]:
+        posterior, index = self.distribution(name), self.quantities.index(name)
+        moments = errors = math.nan, math.nan
+        if not self._lacks_moments(name):
+            moments, errors = posterior.moments(), posterior.errors()
+        row = dict(zip(("mean", "sd"), moments, strict=True))
+        row |= zip(("median", *ci.columns), posterior.interval(ci), strict=True)
+        row |= zip(("mcse_mean", "mcse_sd"), errors, strict=True)
+        for key in ("ess_bulk", "ess_tail", "r_hat"):
+            row[key] = getattr(self.convergence, key)[index]
+        return {key: float(value) for key, value in row.items()}
 
     def summary(self, ci_prob: float | None = None, *, ci_kind: str | None = None) -> Any:
         """A DataFrame by quantity, with a credible interval: by default the fit's own.
@@ -150,16 +142,7 @@ class Drawn(Posterior):
     checks: Convergence | None = None
     marginals: Mapping[str, Marginal | None] = field(default_factory=dict)
 
-    @classmethod
-    def of(
-        cls, marginals: Mapping[str, Marginal], sampling: Sampling, seed: int, ci: Interval
-    ) -> "Drawn":
-        """With independent draws, of quantities that all rise together."""
-        shares = np.random.default_rng(seed).random((sampling.chains, sampling.draws))
-        draws = {name: marginal.quantile(shares) for name, marginal in marginals.items()}
-        return cls(draws, ci, Convergence.of_independent([*draws], shares.size), marginals)
-
-    def exact(self, quantity: str) -> Marginal | None:
+    def _on_grid(self, quantity: str) -> Marginal | None:
         return self.marginals.get(quantity)
 
     @property

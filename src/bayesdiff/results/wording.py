@@ -4,13 +4,14 @@ import math
 import textwrap
 from collections.abc import Iterable, Mapping, Sequence
 
-from bayesdiff.core.classical import FISHER, Classical
+from bayesdiff.core.classical import Classical
 from bayesdiff.core.console import legible
 from bayesdiff.core.evidence import ROUTE_NAMES, BayesFactor, format_from_log
 from bayesdiff.core.intervals import Interval
 from bayesdiff.fit.model_fit import Fit
-from bayesdiff.models.base import DIFFERENCE, Margin, Model, Words, span
-from bayesdiff.numerics.marginal import ACCURACY
+from bayesdiff.models.base import Model
+from bayesdiff.models.quantities import DIFFERENCE
+from bayesdiff.models.words import Margin, Words, span
 from bayesdiff.results.summaries import Posterior, Table
 
 _WIDTH = 100
@@ -55,9 +56,9 @@ def estimate_sentence(model: Model, words: Words, table: Table, ci: Interval) ->
     row = table[model.estimand]
     if not model.is_rate:
         joint = ", " if words.is_of_difference else " of "
-        subject = f"{words.centre}{joint}{model.subject}{',' * words.is_of_difference}"
+        subject = f"{words.centre}{joint}{model.study.subject}{',' * words.is_of_difference}"
         return f"The {subject} is estimated at {_estimate(row, ci)}"
-    x, y = model.samples
+    x, y = model.study.samples
     rates = " → ".join(f"{number(100 * s.mean, 100 * max(x.mean, y.mean))}%" for s in (y, x))
     lift = (
         f", a {'lift' if x.mean >= y.mean else 'drop'} of {abs(x.mean / y.mean - 1):.1%}"
@@ -66,20 +67,21 @@ def estimate_sentence(model: Model, words: Words, table: Table, ci: Interval) ->
     )
     return (
         f"From {y.label} to {x.label} the rate went {rates}{lift}; the "
-        f"{'estimated' if model.variance_removed is None else 'adjusted'} difference is "
+        f"{'adjusted' if model.study.adjustment else 'estimated'} difference is "
         f"{_estimate(row, ci, 100, ' points')}"
     )
 
 
 def _observed_sentence(model: Model, table: Table, ci: Interval) -> str:
     """An estimate that differs from the sample's own would otherwise read as a slip."""
-    if model.is_rate or not (observed := model.observed):
+    if model.is_rate or not (observed := model.study.observed):
         return ""
     precision = _spread(table[model.estimand], ci)
-    opening = "Observed" if model.variance_removed is None else "Observed, without adjusting"
-    if model.source.per:
-        return f" {opening}: {' → '.join(number(s.mean, precision) for s in model.samples[::-1])}."
-    name = "Cohen's d_z" if model.pairs else "Cohen's d"
+    opening = "Observed, without adjusting" if model.study.adjustment else "Observed"
+    if model.study.source.per:
+        ratios = (number(sample.mean, precision) for sample in model.study.samples[::-1])
+        return f" {opening}: {' → '.join(ratios)}."
+    name = "Cohen's d_z" if model.study.pairs else "Cohen's d"
     size = f", {name} {observed.cohens_d:z.2f}" if math.isfinite(observed.cohens_d) else ""
     return f" {opening}: a mean difference of {number(observed.difference, precision)}{size}."
 
@@ -142,7 +144,7 @@ def _margin_sentence(model: Model, posterior: Posterior) -> str:
     effect = "difference" if margin.quantity == DIFFERENCE else "standardised effect"
     return (
         f"With probability {percent(chance_within(margin, posterior))}, the {effect} for "
-        f"{model.subject} is {margin_in_words(model, margin)}. "
+        f"{model.study.subject} is {margin_in_words(model, margin)}. "
     )
 
 
@@ -193,7 +195,7 @@ def headline(model: Model, factor: BayesFactor | None, posterior: Posterior) -> 
 def setting(model: Model) -> list[str]:
     """The model, the data and the priors, a sentence each."""
     words = model.words
-    lines = [f"{words.title[0].upper()}{words.title[1:]}; n = {model.size_in_words}."]
+    lines = [f"{words.title[0].upper()}{words.title[1:]}; n = {model.study.size_in_words}."]
     if words.h1:
         lines[0] += f" H1: {words.h1}. H0: {words.h0}."
     priors = "; ".join(f"{name} ~ {prior}" for name, prior in words.priors.items())
@@ -205,13 +207,14 @@ def factor_cells(factor: BayesFactor) -> list[str]:
 
 
 def evidence_rows(fit: Fit) -> Rows:
-    rows = [[ROUTE_NAMES[name], *factor_cells(factor)] for name, factor in fit.routes.items()]
+    routes = fit.evidence.routes
+    rows = [[ROUTE_NAMES[name], *factor_cells(factor)] for name, factor in routes.items()]
     name = factor_name(fit.model.words)
     return [["Bayes factor", name, f"log {name}", "error"], *rows] if rows else []
 
 
 def withheld_sentence(fit: Fit) -> str:
-    return f"The Bayes factor is withheld, as {fit.withheld['bridge']}."
+    return f"The Bayes factor is withheld, as {fit.evidence.withheld['bridge']}."
 
 
 def reading(model: Model, factor: BayesFactor) -> str:
@@ -220,38 +223,39 @@ def reading(model: Model, factor: BayesFactor) -> str:
     chance = factor.probability()
     stated = f"= {chance:.4g}" if chance < 0.9999 else "> 0.9999"
     text = f"That is {factor.label}: P(H1 | data) {stated} from even prior odds."
-    if factor.log_bf10 >= 0 or not (sizes := expected_sizes(model.words)):
+    if factor.log_bf10 >= 0 or not (sizes := model.words.sizes):
         return text
     return f"{text} It speaks against effects of about {sizes}, and not against much smaller ones."
 
 
-def expected_sizes(words: Words) -> str:
-    return "" if words.is_informed else words.sizes
-
-
 def verdict(fit: Fit) -> list[str]:
     lines = []
-    if reason := fit.withheld.get("savage_dickey"):
+    if reason := fit.evidence.withheld.get("savage_dickey"):
         lines.append(f"Savage-Dickey is withheld, as {reason}.")
+    if reason := fit.evidence.withheld.get("pinned"):
+        lines.append(f"The check by a pinned effect is withheld, as {reason}.")
     if factor := fit.bayes_factor:
         lines.append(reading(fit.model, factor))
-    elif fit.null:
+    elif fit.has_null:
         lines.append(withheld_sentence(fit))
     elif fit.marginal:
         lines.append(f"This model has no null; its {fit.marginal}.")
     return lines
 
 
-def estimate_rows(table: Table, ci: Interval, model: Model | None = None) -> Rows:
+def estimate_rows(
+    posterior: Posterior, names: Iterable[str] | None = None, model: Model | None = None
+) -> Rows:
     """A ratio shows its median, as its mean is at the mercy of the divisor's tail."""
     ratios = [name for name, each in model.quantities.items() if each.divisor] if model else []
+    ci = posterior.ci
     rows = [["", "mean", "sd", ci.name, "MCSE"]]
-    for name, row in table.items():
+    for name, row in posterior.table(names).items():
+        is_exact = posterior.distribution(name).is_exact
         by_median = name in ratios or math.isnan(row["mean"])
         centre, name = ("median", f"{name} (median)") if by_median else ("mean", name)
         cells = [number(row[key], _spread(row, ci)) for key in (centre, "sd", *ci.columns)]
         error = f"{row['mcse_mean']:.2g}" if math.isfinite(row["mcse_mean"]) else "–"
-        is_exact = row["mcse_mean"] == ACCURACY * row["sd"]
         rows.append([name, *cells[:2], " to ".join(cells[2:]), "exact" if is_exact else error])
     return rows
 
@@ -261,7 +265,7 @@ def classical_sentence(test: Classical) -> str:
         return "There is no classical test to compare with, as both groups are constant."
     low, high = (number(end, test.standard_error) for end in test.ci)
     p = f"= {test.p:.2g}" if test.p > 1e-300 else "< 1e-300"
-    if test.test == FISHER:
+    if test.is_of_rates:
         low, high = (number(100 * end, 100 * test.standard_error) for end in test.ci)
         return f"For comparison, {test.test} p {p}, Newcombe's 95% CI {low} to {high} points."
     if math.isinf(test.df):
@@ -272,7 +276,7 @@ def classical_sentence(test: Classical) -> str:
 
 def checks_sentence(fit: Fit) -> str:
     checks, sampling = fit.convergence, fit.sampling
-    if not fit.model.is_sampled:
+    if not fit.sampled:
         passed = "" if fit.problems else "All checks passed. "
         return f"{passed}The posterior was integrated, so no figure depends on the seed."
     ess = min(checks.ess_bulk.min(), checks.ess_tail.min())

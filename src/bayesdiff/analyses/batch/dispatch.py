@@ -94,12 +94,18 @@ def _windowed(
                 return
             # On Windows, Ctrl-C cannot end a wait that has no timeout.
             for future in wait(pending, 0.2, FIRST_COMPLETED).done:
-                try:
-                    outcome = future.result()
-                except Exception as error:
-                    outcome = error
-                yield pending.pop(future), outcome
+                yield pending.pop(future), _outcome(future)
     except BaseException:
         for future in pending if cancels else ():
             future.cancel()
         raise
+
+
+def _outcome(future: Future[Any]) -> Any:
+    """Each kind of executor has its own error for a lost worker. Python's own mean a bug."""
+    try:
+        return future.result()
+    except (ArithmeticError, AssertionError, AttributeError, LookupError, TypeError, ValueError):
+        raise
+    except Exception as error:
+        return error

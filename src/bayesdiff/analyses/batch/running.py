@@ -16,16 +16,14 @@ from bayesdiff.api.options import FitOptions
 from bayesdiff.core.errors import (
     InputError,
     require_choice,
-    require_number,
     require_whole,
     seed_from,
 )
 from bayesdiff.core.intervals import Interval
 from bayesdiff.core.progress import track
-from bayesdiff.core.samples import Sample
 from bayesdiff.engines import settle
 from bayesdiff.engines.base import Sampling
-from bayesdiff.models.base import Part
+from bayesdiff.models.choice import trial_samples
 
 if TYPE_CHECKING:
     from bayesdiff.analyses.batch.layout import Comparison, Layout
@@ -156,14 +154,10 @@ def _comparer(test: str, options: dict[str, Any]) -> Comparer:
     }
     sampling = settle(**{k: v for k, v in given.items() if k in Sampling.__dataclass_fields__})
     ci = Interval().but(given.get("ci_prob"), given.get("ci_kind"))
-    comparer = Comparer(test, given | {"engine": sampling.engine, "progress": False}, ci)
-    # These data, and their differences, suit every family, so that only an option can fail.
-    floor = max(require_number("lower", given.get("lower", 0)), 0)
-    x, y = floor + (floor + 1) * np.array([[1, 2, 4], [2, 5, 9]])
-    if given.get("family") == "binomial":
-        x = y = np.array([0.0, 1.0])
-    if (model := comparer.model(Sample("x", x), Sample("y", y))).is_sampled:
-        model.settings(Part(None))
+    fixed = {"engine": sampling.engine, "progress": False}
+    comparer = Comparer(test, given | fixed, replace(sampling, progress=False), ci)
+    if program := comparer.model(*trial_samples(given.get("family"), given.get("lower"))).program:
+        program.settings(program.estimates_part)
     return comparer
 
 

@@ -11,7 +11,7 @@ from bayesdiff.analyses.batch.layout import Comparison, Layout
 from bayesdiff.core.errors import InputError, require_number
 from bayesdiff.tables.wording import listed, quoted
 
-_FALSE_ALARM = 0.001
+_FALSE_ALARM = 0.001  # the usual level for a sample-ratio check, which every experiment gets
 
 
 def mismatches(layout: Layout, split: Any, comparisons: list[Comparison]) -> list[str]:

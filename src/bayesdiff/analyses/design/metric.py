@@ -13,7 +13,7 @@ from bayesdiff.core.errors import InputError, require_number, require_probabilit
 from bayesdiff.numerics.rates import Rates
 from bayesdiff.numerics.t_evidence import Statistic
 
-_FEW_EVENTS = 200
+_FEW_EVENTS = 200  # below it, a rate's t is too far from normal to plan with
 _KNOWN_SD = 1e6  # degrees of freedom
 
 

@@ -34,7 +34,7 @@ from bayesdiff.core.progress import track
 
 TESTS = ("paired", "one_sample", "independent", "two_groups")
 _MOST_LOOKS = 100_000
-_CHUNK_CELLS = 200_000
+_CHUNK_CELLS = 200_000  # simulated looks at a time, to bound the memory
 
 
 def design(

@@ -12,7 +12,7 @@ from bayesdiff.core.arrays import Array, Numbers
 from bayesdiff.core.hypotheses import Hypotheses, default_scale
 from bayesdiff.core.priors import EffectPrior
 from bayesdiff.numerics.critical_t import intervals_below, t_cdf
-from bayesdiff.numerics.t_evidence import Statistic, log_bayes_factor
+from bayesdiff.numerics.t_evidence import Statistic, TLikelihood
 
 Effect = float | EffectPrior
 SURE = 0.95
@@ -79,9 +79,7 @@ class Plan:
     def critical(self, n: Array) -> Array:
         """The interval of t's that falls short of H1, then the one that supports H0."""
         return intervals_below(
-            lambda t, size: log_bayes_factor(
-                self.tested, self.statistic(t, size), self.scale(size)
-            ),
+            lambda t, size: _log_bf10(self.tested, self.statistic(t, size), self.scale(size)),
             n,
             [math.log(self.threshold), -math.log(self.threshold_h0)],
         )
@@ -105,7 +103,7 @@ class Plan:
             low, high = (end * np.sqrt(statistic.effective_n) for end in self.tested.margin)
             doubt = special.stdtr(statistic.df, low - t) + special.stdtr(statistic.df, t - high)
             return np.log(doubt + 1e-300)
-        log_odds = log_bayes_factor(both_sides, statistic) + both_sides.log_prior_odds()
+        log_odds = _log_bf10(both_sides, statistic) + both_sides.log_prior_odds()
         return special.log_expit(-log_odds if self.tested.is_non_inferiority else log_odds)
 
     def _chances_within(self, intervals: Array, n: Array) -> Array:
@@ -166,3 +164,7 @@ def smallest_n(plan: Plan, probability: float, *, is_h0: bool = False) -> int | 
         if first == 0 or sizes[first] - sizes[first - 1] <= max(1, 1e-4 * sizes[first]):
             return int(sizes[first])
         sizes = np.unique(np.linspace(sizes[first - 1], sizes[first], 14).round())
+
+
+def _log_bf10(tested: Hypotheses, statistic: Statistic, scale: Array | None = None) -> Array:
+    return TLikelihood(statistic).log_bayes_factor(tested, scale).log_value

@@ -1,0 +1,81 @@
+"""A model in words: the pieces that sentences about it are made from."""
+
+import math
+from typing import NamedTuple
+
+from bayesdiff.core.hypotheses import EVERYWHERE, Hypotheses, Region
+
+
+class Remark(NamedTuple):
+    """A sentence of a Methods paragraph, without its full stop; and the key of a work to cite."""
+
+    text: str
+    source: str = ""
+
+
+class Margin(NamedTuple):
+    """An interval null, on the quantity that it was given for.
+
+    Attributes:
+        tested: The hypotheses, about that quantity.
+        otherwise: The margin in other units, as words.
+    """
+
+    quantity: str
+    tested: Hypotheses
+    otherwise: str = ""
+
+
+class Words(NamedTuple):
+    """The model, its priors by parameter, and its hypotheses if it has a null."""
+
+    name: str
+    likelihood: str
+    priors: dict[str, str]
+    h1: str = ""
+    h0: str = ""
+    subscript: str = "1"
+    test_prior: str = ""  # H1's, if it has one of its own
+    is_any_difference: bool = True
+    is_informed: bool = False  # whether H1's prior is centred elsewhere than on 0
+    sizes: str = ""  # the effects that H1 expects, and that evidence for H0 so speaks against
+    in_sds: str = ""  # a sentence that restates the hypotheses, if they are in the data's units
+    article: str = "a "  # of the likelihood
+    centre: str = "mean"
+    is_of_difference: bool = False  # whether `centre` already says so
+    remarks: tuple[Remark, ...] = ()
+    sources: tuple[str, ...] = ()  # keys of the works to cite
+    symbols: tuple[tuple[str, str], ...] = ()  # names whose meaning is not the usual one
+
+    @property
+    def title(self) -> str:
+        return f"{self.name}, {self.likelihood}"
+
+    def testing(self, tested: Hypotheses, name: str, in_prose: str, sizes: str) -> "Words":
+        """With these hypotheses about the quantity `name`."""
+        is_informed = bool(tested.prior and tested.prior.loc)
+        return self._replace(
+            h1=tested.describe_alternative(name),
+            h0=tested.describe_null(name),
+            subscript=tested.subscript,
+            test_prior=f"{tested.prior} prior on {in_prose}" if tested.prior else "",
+            is_any_difference=tested.regions == [EVERYWHERE],
+            is_informed=is_informed,
+            sizes="" if is_informed else sizes,
+        )
+
+    def testing_delta(self, tested: Hypotheses) -> "Words":
+        words = self._replace(priors={"delta": str(tested.prior)} | self.priors)
+        return words.testing(tested, "delta", "δ", f"{tested.prior.scale:.3g} SDs")
+
+
+def span(region: Region, factor: float = 1, style: str = ".4g") -> str:
+    """A range in words, of which one end may be infinite."""
+    low, high = (format(end * factor, style) for end in region)
+    if math.isinf(region[0]):
+        return f"below {high}"
+    return f"above {low}" if math.isinf(region[1]) else f"{low} to {high}"
+
+
+def listed(items: list[str]) -> str:
+    return " and ".join(filter(None, [", ".join(items[:-1]), items[-1]]))
