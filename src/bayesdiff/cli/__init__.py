@@ -4,7 +4,7 @@ import sys
 import warnings
 from collections.abc import Sequence
 
-from bayesdiff.cli import commands
+from bayesdiff.cli import batch_command, commands
 from bayesdiff.cli.arguments import parser
 from bayesdiff.core.console import spare_the_console
 from bayesdiff.core.errors import EngineError, EvidenceError, InputError
@@ -31,7 +31,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     except (EngineError, EvidenceError) as error:
         _complain(error)
         return 1
-    except commands.FailedRows as error:
+    except batch_command.FailedRows as error:
         _complain(error)
         return FAILED_ROWS
     except KeyboardInterrupt:
