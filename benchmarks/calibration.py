@@ -97,6 +97,14 @@ def paired(rng: np.random.Generator, effect: bool, *, family: str) -> Simulation
     )
 
 
+def mcnemar(rng: np.random.Generator, effect: bool) -> Simulation:
+    changed, log_odds = rng.beta(0.5, 0.5), effect * rng.logistic()
+    signs = np.where(rng.logistic(size=SIZES[0]) < log_odds, 1, -1)
+    d = signs * (rng.random(SIZES[0]) < changed)
+    truth = {"mean_diff": changed * math.tanh(log_odds / 2), "changed": changed}
+    return Simulation(truth | {"log_odds_ratio": log_odds}, partial(bd.ttest_paired, d > 0, d < 0))
+
+
 def best(
     rng: np.random.Generator, effect: bool, *, family: str, lower: float | None = None
 ) -> Simulation:
@@ -202,6 +210,7 @@ MODELS: dict[str, Simulator] = {
     "two groups, negative_binomial": negative_binomial,
     "two groups, binomial, default estimates": default_rates,
     "two groups, mean, default estimates": default_means,
+    "paired, binomial": mcnemar,
 }
 WITHOUT_NULL = (gamma_shape_rate, default_rates, default_means)
 

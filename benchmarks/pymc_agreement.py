@@ -46,9 +46,7 @@ class Estimate(NamedTuple):
     error: float
 
     def __str__(self) -> str:
-        if self.error < 1e-5:
-            return f"{self.value:.3f} (exact)"
-        return f"{self.value:.3f} ± {self.error:.3f}"
+        return f"{self.value:.3f} ± {self.error:.1g}"
 
 
 class Pair(NamedTuple):
@@ -69,11 +67,11 @@ def _common_variance(quantities: Draws) -> Array:
     return 2 / (quantities["sigma_x"] ** -2 + quantities["sigma_y"] ** -2)
 
 
-def _in_twin_terms(name: str, dimensions: int, quantities: Draws, grand_mean: float) -> Array:
+def _in_twin_terms(name: str, dimensions: int, quantities: Draws, samples: Any) -> Array:
     """A free variable of a twin, from the quantities that bayesdiff reports."""
     derived: dict[str, Callable[[], Array]] = {
         "log_sigma": lambda: np.log(quantities["sigma"]),
-        "mu_offset": lambda: _both(quantities, "mu").mean(axis=-1) - grand_mean,
+        "mu_offset": lambda: _both(quantities, "mu").mean(axis=-1) - np.concatenate(samples).mean(),
         "log_variance": lambda: np.log(_common_variance(quantities)),
         "common_sd": lambda: np.sqrt(_common_variance(quantities)),
         "nu_minus_one": lambda: quantities["nu"] - 1,
@@ -84,6 +82,8 @@ def _in_twin_terms(name: str, dimensions: int, quantities: Draws, grand_mean: fl
         "rho": lambda: _common_variance(quantities) / quantities["sigma_x"] ** 2 / 2,
         "mu": lambda: quantities["mu_x"],
     }
+    if name == "mu_offsets":
+        return _both(quantities, "mu") - [np.mean(sample) for sample in samples]
     if name == "log_sd":
         return np.log(_both(quantities, "sigma"))
     if dimensions:
@@ -141,19 +141,16 @@ class Case:
 
     @cached_property
     def idata(self) -> Any:
-        with self.estimates_twin() as twin:
+        with self.estimates_twin():
             idata = pm.sample(
                 2000, chains=4, cores=1, target_accept=0.9, random_seed=SEED, progressbar=False
             )
-            for rv in twin.free_RVs:  # PyMC gives no log likelihood of a model with initial values
-                twin.set_initval(rv, None)
             pm.compute_log_likelihood(idata, progressbar=False)
         return idata
 
     def _twin_point(self, twin: pm.Model, quantities: Draws) -> Draws:
-        grand_mean = np.concatenate(self.samples).mean()
         return {
-            rv.name: _in_twin_terms(rv.name, rv.ndim, quantities, grand_mean)
+            rv.name: _in_twin_terms(rv.name, rv.ndim, quantities, self.samples)
             for rv in twin.free_RVs
         }
 
@@ -251,6 +248,7 @@ def _cases() -> list[Case]:
     skewed = rng.gamma(4, 3, 25), rng.gamma(6, 1.5, 16)
     zeros = np.append(skewed[0], np.zeros(6)), np.append(skewed[1], np.zeros(11))
     stray = np.append(skewed[0] - 11, 999), skewed[1] - 9
+    answers = rng.binomial(1, 0.7, 30), rng.binomial(1, 0.4, 30)
 
     def paired(name: str, **options: str) -> Case:
         proper = options.get("sigma_prior") == "half_normal"
@@ -274,6 +272,7 @@ def _cases() -> list[Case]:
         paired("student_t", **robust),
         paired("normal, half_normal", sigma_prior="half_normal"),
         paired("student_t, half_normal", sigma_prior="half_normal", **robust),
+        Case("paired, binomial", bd.ttest_paired, pymc_twins.mcnemar, answers),
         independent("normal"),
         independent("normal, equal_var", equal_var=True),
         independent("student_t", **robust),

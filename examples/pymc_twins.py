@@ -44,6 +44,18 @@ def paired(
     return model
 
 
+def mcnemar(x: ArrayLike, y: ArrayLike, *, effect: bool = True) -> pm.Model:
+    """Pairs of 0 and 1. Each falls, stays or rises, which `obs` codes as 0, 1 and 2."""
+    with pm.Model() as model:
+        changed = pm.Beta("changed", 0.5, 0.5)
+        # A standard logistic prior on the log odds is a uniform one on the share that rise.
+        rise = pm.math.invlogit(pm.Logistic("log_odds_ratio", 0, 1)) if effect else 0.5
+        pm.Deterministic("mean_diff", changed * (2 * rise - 1))
+        shares = pt.stack([changed * (1 - rise), 1 - changed, changed * rise])
+        pm.Categorical("obs", shares, observed=np.subtract(x, y, dtype=float).astype(int) + 1)
+    return model
+
+
 def independent(
     x: ArrayLike,
     y: ArrayLike,
@@ -88,7 +100,8 @@ def mean(x: ArrayLike, y: ArrayLike) -> pm.Model:
     """The estimates of the default family. Its test is `independent`, with the default's scale."""
     values, group = _stacked(x, y)
     with pm.Model(coords=GROUPS) as model:
-        mu = pm.Flat("mu", initval=np.array([np.mean(x), np.mean(y)]), dims="group")
+        # Measuring each mean from its sample's starts the chains nearby.
+        mu = np.array([np.mean(x), np.mean(y)]) + pm.Flat("mu_offsets", dims="group")
         sigma = pt.exp(pm.Flat("log_sd", dims="group"))
         pm.Deterministic("mean_diff", mu[0] - mu[1])
         pm.Normal("obs", mu[group], sigma[group], observed=values)

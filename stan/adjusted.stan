@@ -27,6 +27,7 @@ data {
   real<lower=0> unit;                 // roughly the residual SD
   vector[2] centre;                // roughly the adjusted means; it only guides the sampler
   vector[K] slope_centre;          // the same for the slopes
+  matrix[K, K] slope_axes;         // directions in which they are about uncorrelated, or the identity
 #include blocks/outputs.stan
 }
 transformed data {
@@ -42,6 +43,12 @@ transformed data {
       edge = end;
     }
   }
+  // As in a QR decomposition, the sampler sees covariates that are uncorrelated.
+  matrix[N_x, K] turned_x = covariates_x * slope_axes;
+  matrix[N_y, K] turned_y = covariates_y * slope_axes;
+  vector[N_x] rest_x = x - covariates_x * slope_centre;
+  vector[N_y] rest_y = y - covariates_y * slope_centre;
+  real log_volume = log_determinant(slope_axes);
   real z_lower = delta_range[1] - edge;
   real z_upper = delta_range[2] - edge;
 }
@@ -68,11 +75,10 @@ transformed parameters {
   real mu_y = centre[2] + n[1] * square(error / sigma_x) * (centre[1] - centre[2] - mean_diff)
               + error * z_mu;
   real mu_x = mu_y + mean_diff;
-  vector[K] slopes = slope_centre + error * z_slopes;
 }
 model {
   real variance = 2 / (inv_square(sigma_x) + inv_square(sigma_y));
-  target += (K + 1) * log(error) + has_effect * log(step);  // the Jacobian
+  target += (K + 1) * log(error) + log_volume + has_effect * log(step);  // the Jacobian
   // The priors are on the logs of that variance and of the groups' ratio; an SD gives 2 / SD.
   target += log(2 / sigma_x);
   if (half_normal) {
@@ -86,12 +92,13 @@ model {
   } else if (has_effect) {
     target += log_effect_prior + log(effect_unit);
   }
-  target += -0.5 * (weight_x' * square((x - mu_x - covariates_x * slopes) / sigma_x));
-  target += -0.5 * (weight_y' * square((y - mu_y - covariates_y * slopes) / sigma_y));
+  target += -0.5 * (weight_x' * square((rest_x - mu_x - error * (turned_x * z_slopes)) / sigma_x));
+  target += -0.5 * (weight_y' * square((rest_y - mu_y - error * (turned_y * z_slopes)) / sigma_y));
   target += -0.5 * (borrowed[1] / sigma_x / sigma_x + borrowed[2] / sigma_y / sigma_y);
   target += -n[1] * log(sigma_x) - n[2] * log(sigma_y) - sum(n) * log(2 * pi()) / 2;
 }
 generated quantities {
+  vector[K] slopes = slope_centre + error * (slope_axes * z_slopes);
   real rho = inv_logit(2 * log(sigma_y / sigma_x));
   real relative_mean_diff = mean_diff / abs(mu_y);
   vector[write_log_lik * (N_x + N_y)] log_lik;

@@ -61,6 +61,34 @@ def test_ancova_is_a_t_test_of_the_regression_weight():
     assert "site (4 categories)" in result.notes[0]
 
 
+def test_slopes_are_those_of_least_squares_under_a_wide_prior():
+    frame = trial()
+    options = {"covariates": ["before", "site"], "equal_var": True, "prior": bd.Normal(0, 100)}
+    result = bd.ttest_independent("after", data=frame, **options, **ARMS)
+    design = pd.get_dummies(frame[["before", "site"]], drop_first=True)
+    design = design.assign(new=frame.arm == "new", one=1).to_numpy(float)
+    weights, (squares,), *_ = np.linalg.lstsq(design, frame.after)
+    # The prior's width follows sigma, which adds one degree of freedom to the 54; a t has 2 fewer.
+    errors = np.sqrt(squares / 53 * np.diag(np.linalg.inv(design.T @ design)))
+    table = result.summary().loc[["slope_before", *(f"slope_site[{s}]" for s in "bcd")]]
+    assert table["mean"].to_numpy() == pytest.approx(weights[:4], abs=1e-3)
+    assert table["sd"].to_numpy() == pytest.approx(errors[:4], 1e-3)
+    assert "difference from a." in result.notes[1]
+
+
+def test_many_categories_pass_every_check():
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame({"site": rng.integers(60, size=900).astype(str)})
+    frame = frame.assign(site="s" + frame.site, arm=np.resize(["new", "old"], 900))
+    frame["after"] = rng.normal(0.1 * (frame.arm == "new"), 1 + (frame.arm == "new"))
+    result = bd.ttest_independent("after", data=frame, covariates="site", **ARMS)
+    assert not result.problems
+    assert_same_evidence(result.bayes_factor, result.cross_checks["savage_dickey"])
+    name = result.quantities[-1]
+    assert name not in str(result)
+    assert result.distribution(name).is_exact
+
+
 @pytest.mark.parametrize(
     "options",
     [

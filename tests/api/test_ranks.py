@@ -1,4 +1,4 @@
-"""Rank tests and meta-analysis, against running integrals, SciPy and published values."""
+"""Rank tests, against running integrals, SciPy and published values."""
 
 import math
 
@@ -116,7 +116,7 @@ def test_signed_ranks_leave_out_zeros_and_tie_what_rounding_splits():
         == bd.ttest_one_sample(change[change != 0] + 5, mu=5, **RANK).bayes_factor
     )
     assert paired.classical.p == pytest.approx(stats.wilcoxon(change, method="approx").pvalue)
-    assert "Left out 2 differences of 0." in paired.notes
+    assert "equal in 2, so the test and delta are of the 8" in paired.notes[1]
 
 
 def test_values_that_all_rise_have_a_median_but_no_mean():
@@ -148,35 +148,62 @@ def test_what_ranks_cannot_say_is_refused(ask):
         ask(bd.ttest_independent([1, 4, 6], [2, 3, 0], **RANK))
 
 
-def test_bems_studies():
-    t, n = [-0.15, 2.39, 2.42, 2.43], [100, 150, 97, 99]
-    result = bd.meta(t, n, prior=bd.Cauchy(0, 1), alternative="greater")
-    assert result.bayes_factor.bf10 == pytest.approx(38.682, abs=5e-4)
-
-
-@given(
-    st.lists(
-        st.tuples(st.floats(-3, 5), st.integers(5, 200), st.integers(5, 60)), min_size=1, max_size=4
+def test_pairs_that_did_not_change_count_as_half():
+    after = np.r_[[2] * 336, 0, [1] * 445]
+    result, changed = (
+        bd.ttest_paired(x, np.ones(len(x)), **RANK) for x in (after, after[after != 1])
     )
-)
-@settings(max_examples=10)
-def test_a_meta_analysis_multiplies_noncentral_t_densities(studies):
-    t, n1, n2 = np.transpose(studies)
-    deltas, df = np.linspace(-5, 7, 1201), n1 + n2 - 2
-    likelihoods = stats.nct.pdf(
-        t, df, np.outer(deltas, np.sqrt(n1 * n2 / (n1 + n2))).clip(t - 15, t + 15)
-    )
-    joint = np.nan_to_num(likelihoods).prod(axis=1) * stats.cauchy(0, 0.707).pdf(deltas)
-    result = bd.meta(t, n1, n2)
-    assert result.marginal_likelihood.log_value == pytest.approx(
-        np.log(np.trapezoid(joint, deltas)), abs=1e-4
-    )
-    assert result.summary().loc["delta", "mean"] == pytest.approx(
-        joint @ deltas / joint.sum(), abs=1e-3
+    assert result.bayes_factor == changed.bayes_factor
+    # The share that changed is Beta(337, 445), and is independent of the latent effect.
+    rng = np.random.default_rng(0)
+    shares = rng.beta(337, 445, 8000) * (changed.draws("prob_superiority") - 0.5) + 0.5
+    row = result.summary().loc["prob_superiority"]
+    assert_agree(row["mean"], shares.mean(), row["sd"] / 8000**0.5)
+    assert_agree(row["sd"], shares.std(), row["sd"] / 16000**0.5)
+    assert round(row["mean"], 2) == 0.71
+    assert "in 336 pairs, below it in 1 and equal in 445, so the test and δ are of the 337" in (
+        result.apa()
     )
 
 
-def test_studies_that_disagree_are_a_problem():
-    assert "disagree" in bd.meta([4, -4], [50, 50]).problems[0]
-    with pytest.raises(bd.InputError, match="shapes"):
-        bd.meta([1, 2, 3], [10, 20])
+@given(st.integers(0, 1000), st.sampled_from([1, 30, 1000]))
+@settings(max_examples=15)
+def test_ties_survive_a_change_column(seed, level):
+    rng = np.random.default_rng(seed)
+    before, steps = rng.integers(10 * level, 20 * level, 30), rng.integers(-3, 5, 30)
+    change = (before + steps) / 10 - before / 10
+    for test, parts in ((bd.ttest_one_sample, 1), (bd.ttest_independent, 2)):
+        rounded, whole = (test(*np.split(each, parts), **RANK) for each in (change, steps))
+        assert rounded.bayes_factor.log_bf10 == pytest.approx(whole.bayes_factor.log_bf10)
+
+
+@pytest.mark.parametrize("test", [bd.ttest_paired, bd.ttest_independent])
+def test_ties_survive_the_order_of_averaged_rows(test):
+    rng = np.random.default_rng(3)
+    rows = pd.DataFrame({"who": np.repeat(range(80), 6), "arm": np.tile([*"aaabbb"], 80)})
+    rows["score"] = rng.integers(-2, 3, len(rows)) + (rows.arm == "a") * (rng.random(480) < 0.3)
+    if test is bd.ttest_independent:
+        rows["who"] = rows.who.astype(str) + rows.arm
+    named = {"by": "arm", "control": "b", "id": "who", **RANK}
+    whole = test("score", data=rows.assign(score=3 * rows.score), **named).bayes_factor
+    for seed in range(4):
+        tenths = rows.assign(score=rows.score / 10).sample(frac=1, random_state=seed)
+        assert test("score", data=tenths, **named).bayes_factor == whole
+
+
+@pytest.mark.parametrize("spread", [lambda v: 1.8e9 + v / 100, lambda v: 10.0 ** (v / 2)])
+def test_values_that_really_differ_are_not_tied(spread):
+    x, y = np.array([1, 4, 6, 9, 12, 13, 15]), np.array([0, 2, 3, 5, 7, 8, 14])
+    plain, far = (bd.ttest_independent(*p, **RANK) for p in ((x, y), (spread(x), spread(y))))
+    assert far.bayes_factor == plain.bayes_factor
+
+
+def test_the_reference_files_of_ranks(shared):
+    change, same = (
+        bd.read_table(shared / "reference" / "files" / f"rank_{name}.csv")
+        for name in ("change_column", "mostly_unchanged")
+    )
+    result = bd.ttest_one_sample("change", data=change, **RANK)
+    assert result.bayes_factor.bf01 == pytest.approx(1.496, abs=5e-4)
+    sentence = bd.ttest_paired("post", "pre", data=same, **RANK).apa()
+    assert "in 9 pairs, below it in 1 and equal in 30, so the test and δ are of the 10" in sentence

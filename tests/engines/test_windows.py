@@ -88,7 +88,8 @@ def test_commands(start, capsys, command):
 
     arguments = [*command.split(), "--json", "--seed=1"]
     windows = evidence(finish(start("-m", "bayesdiff", *arguments)))
-    assert main(arguments + ["--force"] * ("--report" in arguments)) == 0
+    writes_a_file = bool({"--report", "--output"} & {*arguments})
+    assert main(arguments + ["--force"] * writes_a_file) == 0
     for ours, theirs in zip(evidence(capsys.readouterr().out), windows, strict=True):
         assert_agree(ours[0], theirs[0], ours[1], theirs[1])
 

@@ -19,6 +19,9 @@ from bayesdiff.numerics.mcmc import mean_error
 STAN = ROOT / "stan"
 CALLS = {
     "paired": lambda grip, latte: bd.ttest_paired(*grip, rng=1),
+    "mcnemar": lambda grip, latte: bd.ttest_paired(
+        *(each > grip[1].median() for each in grip), rng=1
+    ),
     "independent": lambda grip, latte: bd.ttest_independent(*latte, rng=1),
     "adjusted": lambda grip, latte: bd.ttest_independent(
         "price",

@@ -115,6 +115,7 @@ def test_every_reader_agrees(test, metric, options):
             for case in EXACT
         ),
         lambda seed: bd.proportions((640, 584), (12000, 12000), rng=seed),
+        lambda seed: bd.ttest_paired("bought", data=TABLE, id="unit", rng=seed, **LONG),
         lambda seed: bd.meta([1.2, 2.4, 0.3], [40, 60, 30], rng=seed),
         lambda seed: bd.ttest_from_stats((3, 2), (2, 1), (12, 30), rng=seed),
     ],

@@ -13,6 +13,7 @@ from support import assert_agree
 import bayesdiff as bd
 from bayesdiff.numerics.marginal import Marginal
 
+JZS = {"model": "fixed", "prior": bd.Cauchy(0, 2**-0.5)}
 SHAPES = st.one_of(
     st.builds(stats.gamma, st.floats(2, 500)),
     st.builds(stats.t, st.floats(5, 100), st.floats(-1e3, 1e3), st.floats(1e-3, 1e3)),
@@ -72,5 +73,27 @@ def test_the_sentence_for_a_paper(grip, grip_result, latte_result):
         in sentence
     )
     assert "Cauchy(0, 8.007) prior on the difference" in latte_result.apa()
-    assert "did not pass" in bd.meta([4, -4], 50).apa()
+    assert "did not pass" in bd.meta([4, -4], 50, model="fixed").apa()
     assert "\n" not in sentence
+
+
+def test_sentences_fit_the_data():
+    rates = bd.proportions((27, 52), (295, 307), rng=1).apa()
+    assert "x (27 of 295, 9.15%) against y (52 of 307, 16.9%)" in rates
+    assert "difference of -7.8 percentage points" in rates
+    assert "a risk ratio of 0.54" in rates
+    assert "x (n = 3, Mdn = 4)" in bd.ttest_independent([1, 4, 9], [2, 3, 0], family="rank").apa()
+    assert "BF10 = 13,626 " in bd.meta(5.30009, 21307, 21306, **JZS).apa()
+    assert "× 10¹⁵ " in bd.meta(9, 1000, **JZS).apa()
+
+
+def test_a_table_of_trials_is_described_by_its_own_names():
+    rng = np.random.default_rng(0)
+    trials = pd.DataFrame({"who": np.repeat(range(8), 10), "dbs": [0, 1] * 40})
+    trials["rt"] = rng.normal(500, 50, 80)
+    result = bd.ttest_paired("rt", data=trials, by="dbs", control=0, id="who", rng=1)
+    assert result.contrast == "group 1 − group 0"
+    assert "Averaged each who's rows in a condition, 80 in all" in result.notes[0]
+    assert bd.plot.data(result).axes[0].get_ylabel() == "rt"
+    assert bd.plot.posterior(result).axes[0].get_xlabel() == "Mean difference (rt)"
+    assert bd.plot.predictive(result).axes[0].get_xlabel() == "Difference in rt"

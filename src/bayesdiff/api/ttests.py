@@ -29,15 +29,16 @@ def ttest_paired(
     prior: EffectPrior = DEFAULT_PRIOR,
     alternative: str = "two-sided",
     null: Null = 0,
-    units: str = "sd",
-    family: str = "normal",
-    sigma_prior: str = "jeffreys",
+    units: str | None = None,
+    family: str = "auto",
+    sigma_prior: str | None = None,
     nan_policy: str | None = None,
     **options: Unpack[TableOptions],
 ) -> Result:
     """Test whether the paired differences x − y have a mean of zero.
 
-    The differences are Normal(delta * sigma, sigma). The defaults give the JZS Bayes factor.
+    The differences are Normal(delta * sigma, sigma). The defaults give the JZS Bayes factor. Pairs
+    of 0 and 1 get McNemar's test instead, whose `prior` is on the log odds ratio.
 
     Args:
         x: The treatment's values: a list, an array, or a series, whose name becomes its label.
@@ -46,11 +47,12 @@ def ttest_paired(
         prior: The prior on delta: `Cauchy`, `Normal` or `StudentT`.
         alternative: "two-sided", "greater" or "less". One side keeps that side of the prior.
         null: 0, or an interval (low, high) of delta. H0 is then the prior inside it.
-        units: Of a `prior` and `null` that you pass: "sd", "data", or "relative" for a share of
-            the size of y's mean. The last two are converted at the sample's SD.
-        family: "normal"; "student_t", which is robust to outliers; or "rank", which uses only the
-            values' order, and reports `delta` and `prob_superiority`.
-        sigma_prior: "jeffreys", or "half_normal" for HalfNormal(the sample's SD).
+        units: Of a `prior` and `null` that you pass: "sd" by default, "data", or "relative" for a
+            share of the size of y's mean. The last two are converted at the sample's SD.
+        family: "normal"; "student_t", which is robust to outliers; "lognormal", which tests the
+            logs, and reports the `ratio` of geometric means; or "rank", which uses only the values'
+            order. For pairs, "auto" is "binomial" if all are 0 or 1, and otherwise "normal".
+        sigma_prior: "jeffreys" by default, or "half_normal" for HalfNormal(the sample's SD).
         nan_policy: "raise", or "omit" to leave out incomplete pairs, as is the default with `data`.
         **options: For a table: data, by, control, treatment, id and labels. For the fit: rng,
             engine, sampler, draws, warmup, chains, target_accept, progress, ci_prob and ci_kind.

@@ -20,6 +20,7 @@ from bayesdiff.cli.flags import (
 from bayesdiff.core.errors import InputError
 from bayesdiff.engines.base import SAMPLERS
 from bayesdiff.models import choice
+from bayesdiff.models.meta import MODELS
 
 
 class _Parser(argparse.ArgumentParser):
@@ -47,13 +48,25 @@ def _add_columns(command: argparse.ArgumentParser, *, paired: bool) -> Any:
     return group
 
 
-def _add_test(command: argparse.ArgumentParser, *, two_columns: bool) -> Any:
+def _add_test(
+    command: argparse.ArgumentParser, families: tuple[str, ...], *, two_columns: bool
+) -> Any:
     group = add_hypotheses(command)
-    group.add_argument("--family", choices=choice.T_TEST_FAMILIES)
+    group.add_argument("--family", choices=families)
     group.add_argument("--sigma-prior", choices=choice.SIGMA_PRIORS)
     if two_columns:
         group.add_argument("--averaged", **SWITCH, help="average over variances and outliers")
     return group
+
+
+def _add_studies(command: argparse.ArgumentParser) -> None:
+    command.add_argument("--t", nargs="+", type=float, help="each study's t")
+    command.add_argument("--n1", nargs="+", type=int, help="its n, or that of group x")
+    command.add_argument("--n2", nargs="+", type=int, help="that of group y")
+    command.add_argument("--estimate", nargs="+", type=float, help="or its standardised effect")
+    command.add_argument("--se", nargs="+", type=float, help="the standard error of that")
+    command.add_argument("--labels", nargs="+", metavar="NAME", help="the studies' names")
+    add_hypotheses(command, has_data=False).add_argument("--model", choices=MODELS)
 
 
 def _add_program(command: argparse.ArgumentParser) -> None:
@@ -83,18 +96,19 @@ def parser() -> argparse.ArgumentParser:
 
     paired = command("paired", "test paired values")
     _add_columns(paired, paired=True)
-    _add_test(paired, two_columns=True)
+    _add_test(paired, choice.PAIRED_FAMILIES, two_columns=True)
 
     one_sample = command("one-sample", "test one column's mean against a value")
     add_file(one_sample)
     one_sample.add_argument("x", metavar="X", help="the column")
     one_sample.add_argument("--mu", type=float, help="the value to test against: 0")
     one_sample.add_argument("--id", **ID)
-    _add_test(one_sample, two_columns=False)
+    _add_test(one_sample, choice.T_TEST_FAMILIES, two_columns=False)
 
     independent = command("independent", "test two independent groups")
     _add_columns(independent, paired=False)
-    _add_test(independent, two_columns=True).add_argument("--equal-var", **SWITCH)
+    test = _add_test(independent, choice.T_TEST_FAMILIES, two_columns=True)
+    test.add_argument("--equal-var", **SWITCH)
 
     two_groups = command("two-groups", "estimate the difference between two groups")
     long = _add_columns(two_groups, paired=False)
@@ -109,11 +123,8 @@ def parser() -> argparse.ArgumentParser:
 
     rates.add_argument("--labels", nargs=2, metavar=("X", "Y"))
 
-    meta = command("meta", "test one effect across several studies")
-    meta.add_argument("--t", nargs="+", type=float, required=True, help="each study's t")
-    meta.add_argument("--n1", nargs="+", type=int, required=True, help="its n, or that of group x")
-    meta.add_argument("--n2", nargs="+", type=int, help="that of group y")
-    add_hypotheses(meta, has_data=False)
+    meta = command("meta", "combine several studies")
+    _add_studies(meta)
 
     program = command("marginal-likelihood", "find the evidence for your own .stan program")
     _add_program(program)

@@ -28,6 +28,7 @@ class Classical:
     ci_low: float
     ci_high: float
     is_of_rates: bool = False
+    is_of_logs: bool = False
 
     @property
     def ci(self) -> tuple[float, float]:
@@ -87,6 +88,37 @@ def rates(x: Sample, y: Sample, alternative: str) -> Classical:
         p=_fisher_p(hits_x, hits_x + hits_y, x.n, y.n, alternative),
         ci_low=difference - math.hypot(below_x, above_y),
         ci_high=difference + math.hypot(above_x, below_y),
+        is_of_rates=True,
+    )
+
+
+def mcnemar(x: Sample, y: Sample, up: int, down: int, alternative: str) -> Classical:
+    """The exact p of paired rates, with the score test's z and Newcombe's interval."""
+    n, difference, error = x.n, (up - down) / x.n, math.sqrt(up + down) / x.n
+    # The binomial CDF, as a beta's: that of at most so many rises, and of at most so many falls.
+    tails = {
+        "less": special.betainc(down, up + 1, 0.5),
+        "greater": special.betainc(up, down + 1, 0.5),
+    }
+    both = round(x.mean * n) - up
+    excess: float = both * (n - both - up - down) - up * down
+    excess = max(excess - n / 2, 0) if excess > 0 else excess
+    spread = n * n * math.sqrt(x.mean * (1 - x.mean) * y.mean * (1 - y.mean))
+    correlation = excess / spread if spread else 0
+
+    def reach(a: float, b: float) -> float:
+        return math.sqrt(max(a * a - 2 * correlation * a * b + b * b, 0))
+
+    (below_x, above_x), (below_y, above_y) = map(_wilson_reach, (x, y))
+    return Classical(
+        "McNemar's exact",
+        difference,
+        error,
+        t=difference / error,
+        df=math.inf,
+        p=min(float(tails.get(alternative, 2 * min(tails.values()))), 1.0),
+        ci_low=difference - reach(below_x, above_y),
+        ci_high=difference + reach(above_x, below_y),
         is_of_rates=True,
     )
 

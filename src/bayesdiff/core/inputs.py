@@ -1,5 +1,6 @@
 """Users' values, checked once and made into samples."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import replace
 from datetime import timedelta
@@ -196,7 +197,13 @@ def from_successes(label: str, successes: Any, trials: Any) -> Sample:
     return Sample(label, np.array([0.0, 1.0])[kept], np.array([n - ones, ones], float)[kept])
 
 
+def _is_numeral(label: str) -> bool:
+    """A contrast of such labels would read as a sum."""
+    return re.fullmatch(r"[-+]?[\d.,]+", label) is not None
+
+
 def _told_apart(x: Sample, y: Sample) -> tuple[Sample, Sample]:
+    x, y = (replace(s, label=f"group {s.label}") if _is_numeral(s.label) else s for s in (x, y))
     if x.label != y.label:
         return x, y
     return replace(x, label=f"{x.label} (x)"), replace(y, label=f"{y.label} (y)")

@@ -32,15 +32,63 @@ def log_pdf_within(prior: Any, regions: list[tuple[float, float]], x: Numbers) -
     return np.where(kept, prior.log_pdf(x) - mass, -np.inf)
 
 
-class EffectPrior(Prior):
-    """A Student-t prior, or one of its two limits: Cauchy (df 1) and normal (df infinite).
+class Symmetric(Prior):
+    """Methods take an optional `scale` in place of the prior's own, which may be an array."""
 
-    Methods take an optional `scale` in place of the prior's own, which may be an array.
-    """
-
-    df: float
     loc: float
     scale: float
+
+    def log_pdf(self, x: Numbers, scale: Numbers = None) -> Array:
+        raise NotImplementedError
+
+    def _log_cdf(self, z: Numbers) -> Array:
+        raise NotImplementedError
+
+    @property
+    def marks(self) -> list[tuple[float, float]]:
+        """Where the density changes, and over what width."""
+        return [(self.loc, self.scale)]
+
+    def times(self, factor: float) -> Self:
+        return replace(self, loc=self.loc * factor, scale=self.scale * factor)  # type: ignore[type-var]
+
+    def with_scale(self, scale: float) -> Self:
+        return replace(self, scale=scale)  # type: ignore[type-var]
+
+    def log_mass(self, low: float, high: float, scale: Numbers = None) -> Array:
+        """The log probability of the interval, accurate far into either tail."""
+        scale = self.scale if scale is None else scale
+        below, above = low - self.loc, high - self.loc
+        if below > 0:
+            below, above = -above, -below
+        with np.errstate(divide="ignore", invalid="ignore"):
+            log_above = self._log_cdf(above / scale)
+            mass = log_above + np.log(-np.expm1(self._log_cdf(below / scale) - log_above))
+            # The two CDFs cancel over a sliver, where the density is flat anyway.
+            sliver = self.log_pdf((low + high) / 2, scale) + np.log(high - low)
+        return np.where(high - low < 1e-6 * scale, sliver, np.where(np.isnan(mass), -np.inf, mass))
+
+
+@dataclass(frozen=True)
+class Logistic(Symmetric):
+    """As the prior of a log odds, the standard one makes every share equally likely."""
+
+    loc: float = 0.0
+    scale: float = 1.0
+
+    def log_pdf(self, x: Numbers, scale: Numbers = None) -> Array:
+        scale = self.scale if scale is None else scale
+        z = (x - self.loc) / scale
+        return self._log_cdf(z) + self._log_cdf(-z) - np.log(scale)
+
+    def _log_cdf(self, z: Numbers) -> Array:
+        return special.log_expit(z)
+
+
+class EffectPrior(Symmetric):
+    """A Student-t prior, or one of its two limits: Cauchy (df 1) and normal (df infinite)."""
+
+    df: float
 
     def log_pdf(self, x: Numbers, scale: Numbers = None) -> Array:
         scale = self.scale if scale is None else scale
@@ -63,33 +111,9 @@ class EffectPrior(Prior):
         normals = ((w, Normal(self.loc, self.scale * math.exp(-log / 2))) for w, log in terms)
         return np.log(sum(np.exp(w + each.log_pdf_blurred(x, sd)) for w, each in normals))
 
-    @property
-    def marks(self) -> list[tuple[float, float]]:
-        """Where the density changes, and over what width."""
-        return [(self.loc, self.scale)]
-
     def size_cdf(self, sizes: Array) -> Array:
         """As a mixture of normals, the share of them with an SD below each size."""
         return special.chdtrc(self.df, self.df * (self.scale / sizes) ** 2)
-
-    def times(self, factor: float) -> Self:
-        return replace(self, loc=self.loc * factor, scale=self.scale * factor)  # type: ignore[type-var]
-
-    def with_scale(self, scale: float) -> Self:
-        return replace(self, scale=scale)  # type: ignore[type-var]
-
-    def log_mass(self, low: float, high: float, scale: Numbers = None) -> Array:
-        """The log probability of the interval, accurate far into either tail."""
-        scale = self.scale if scale is None else scale
-        below, above = low - self.loc, high - self.loc
-        if below > 0:
-            below, above = -above, -below
-        with np.errstate(divide="ignore", invalid="ignore"):
-            log_above = self._log_cdf(above / scale)
-            mass = log_above + np.log(-np.expm1(self._log_cdf(below / scale) - log_above))
-            # The two CDFs cancel over a sliver, where the density is flat anyway.
-            sliver = self.log_pdf((low + high) / 2, scale) + np.log(high - low)
-        return np.where(high - low < 1e-6 * scale, sliver, np.where(np.isnan(mass), -np.inf, mass))
 
     def draw(self, rng: np.random.Generator, size: Numbers, low: float, high: float) -> Array:
         """Draws from the prior cut to (low, high), by inverting the CDF in its nearer tail."""

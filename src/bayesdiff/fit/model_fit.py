@@ -77,7 +77,8 @@ class Fit:
         if self.sampled:
             return self.sampled.posterior.quantities
         known = {name: self.exact(name) for name in estimated(self.model.quantities)}
-        return draws_from({k: v for k, v in known.items() if v}, self.sampling, self.seed)
+        marginals = {name: marginal for name, marginal in known.items() if marginal}
+        return draws_from(marginals, self.model, self.sampling, self.seed)
 
     @cached_property
     def convergence(self) -> Convergence:
@@ -102,10 +103,16 @@ class Fit:
         return None
 
 
-def draws_from(marginals: Mapping[str, Marginal], sampling: Sampling, seed: int) -> Draws:
-    """Independent ones, of quantities that all rise together."""
-    shares = np.random.default_rng(seed).random((sampling.chains, sampling.draws))
-    return {name: marginal.quantile(shares) for name, marginal in marginals.items()}
+def draws_from(
+    marginals: Mapping[str, Marginal], model: Model, sampling: Sampling, seed: int
+) -> Draws:
+    """Independent ones, of quantities that rise with the effect, unless they are drawn apart."""
+    rng, shape = np.random.default_rng(seed), (sampling.chains, sampling.draws)
+    shares = rng.random(shape)
+    return {
+        name: marginal.quantile(rng.random(shape) if model.quantities[name].is_apart else shares)
+        for name, marginal in marginals.items()
+    }
 
 
 def fit_model(model: Model, sampling: Sampling, seed: int) -> Fit:

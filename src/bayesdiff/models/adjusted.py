@@ -116,6 +116,7 @@ class AdjustedProgram(StanProgram):
             "unit": self._fit.unit,
             "centre": self._fit.means,
             "slope_centre": self._adjustment.slopes,
+            "slope_axes": self._adjustment.turned[1] * math.sqrt(sum(self.study.sizes)),
         }
 
     def guesses(self, part: Part) -> list[dict[str, float]]:

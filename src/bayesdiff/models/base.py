@@ -7,7 +7,7 @@ from typing import Any, ClassVar, NamedTuple
 
 from bayesdiff.core.arrays import Draws
 from bayesdiff.core.classical import Classical
-from bayesdiff.core.evidence import MarginalLikelihood
+from bayesdiff.core.evidence import BayesFactor, MarginalLikelihood
 from bayesdiff.core.hypotheses import DEFAULT_PRIOR, Hypotheses
 from bayesdiff.core.samples import Moments, Sample
 from bayesdiff.models.program import StanProgram
@@ -90,6 +90,11 @@ class Model(ABC):
     @property
     def untestable(self) -> str | None:
         """Why there can be no Bayes factor."""
+        return None
+
+    @property
+    def heterogeneity(self) -> BayesFactor | None:
+        """That of studies that differ, over studies that share one effect."""
         return None
 
     @property

@@ -10,13 +10,14 @@ from bayesdiff.core.errors import InputError, require_choice, require_flag, requ
 from bayesdiff.core.hypotheses import Hypotheses, size_of_unit
 from bayesdiff.core.priors import AnySize, EffectPrior
 from bayesdiff.core.samples import Sample, pooled_sd
-from bayesdiff.models import rank
+from bayesdiff.models import lognormal, rank
 from bayesdiff.models.base import Model
 from bayesdiff.models.best import AdjustedNormal, Best
 from bayesdiff.models.binomial import Binomial
 from bayesdiff.models.covariates import without_empty_covariates
 from bayesdiff.models.gamma import Gamma
 from bayesdiff.models.gamma_shape_rate import GammaShapeRate
+from bayesdiff.models.mcnemar import UNIFORM_SHARE, McNemar
 from bayesdiff.models.mean import Mean
 from bayesdiff.models.negative_binomial import NegativeBinomial
 from bayesdiff.models.study import Study
@@ -34,7 +35,8 @@ _MODELS: dict[str, type[TwoGroupModel]] = {
     "negative_binomial": NegativeBinomial,
 }
 FAMILIES = ("auto", *_MODELS)
-T_TEST_FAMILIES = ("normal", "student_t", rank.FAMILY)
+T_TEST_FAMILIES = ("normal", "student_t", lognormal.FAMILY, rank.FAMILY)
+PAIRED_FAMILIES = ("auto", "binomial", *T_TEST_FAMILIES)
 SIGMA_PRIORS = ("jeffreys", "half_normal")
 _NAME_A_FAMILY = "name one, as family='normal', 'student_t' or 'gamma'"
 
@@ -45,17 +47,24 @@ class Question(NamedTuple):
     prior: Any
     alternative: str
     null: Any
-    units: str
+    units: Any
 
 
 def t_test_model(
-    study: Study, family: str, question: Question, sigma_prior: str, equal_var: bool = False
+    study: Study, family: str, question: Question, sigma_prior: str | None, equal_var: bool = False
 ) -> Model:
-    require_choice("family", family, T_TEST_FAMILIES)
+    require_choice("family", family, PAIRED_FAMILIES if study.pairs else T_TEST_FAMILIES)
+    if family == "binomial" or (family == "auto" and study.is_binary):
+        return _mcnemar(study, question, sigma_prior)
+    family = "normal" if family == "auto" else family
+    question = question._replace(units="sd" if question.units is None else question.units)
+    sigma_prior = "jeffreys" if sigma_prior is None else sigma_prior
     if family != "normal" and not study.has_observations:
         raise InputError(f"family is {family!r}, but summary statistics allow only 'normal'.")
-    if family != "normal" and study.source.covariates:
-        raise InputError(f"covariates need family='normal', not {family!r}.")
+    if family not in ("normal", lognormal.FAMILY) and study.source.covariates:
+        raise InputError(f"covariates need family='normal' or 'lognormal', not {family!r}.")
+    if family == lognormal.FAMILY:
+        return _on_logs(study, question, sigma_prior, equal_var)
     if family != rank.FAMILY:
         return t_test(study, family, question, sigma_prior, equal_var)
     if question.units != "sd" or sigma_prior != "jeffreys":
@@ -67,13 +76,52 @@ def t_test_model(
 def t_test(
     study: Study, family: str, question: Question, sigma_prior: str, equal_var: bool = False
 ) -> TTest:
-    require_choice("sigma_prior", sigma_prior, SIGMA_PRIORS)
-    sd, to_delta = pooled_sd(study.residuals), 1.0
+    unit = 1.0
     if question.units != "sd":
-        to_delta = size_of_unit(question.units, study.residuals, study.baseline) / (sd or 1)
+        unit = size_of_unit(question.units, study.residuals, study.baseline)
+    return _t_test(TTest, study, family, question, unit, sigma_prior, equal_var)
+
+
+def _on_logs(study: Study, question: Question, sigma_prior: str, equal_var: bool) -> TTest:
+    require_choice("With family='lognormal', units", question.units, ("sd", "relative"))
+    if question.units == "relative":
+        prior, null = lognormal.on_the_logs(question.prior, question.null)
+        question = question._replace(prior=prior, null=null)
+    logs = lognormal.Logs.of(study)
+    return _t_test(lognormal.LogTTest, logs, lognormal.FAMILY, question, 1, sigma_prior, equal_var)
+
+
+def _t_test(
+    kind: type[TTest],
+    study: Study,
+    family: str,
+    question: Question,
+    unit: float,
+    sigma_prior: str,
+    equal_var: bool,
+) -> TTest:
+    """Unless the question is in SDs, `unit` is one of its units, on the scale of the samples."""
+    require_choice("sigma_prior", sigma_prior, SIGMA_PRIORS)
+    to_delta = 1 if question.units == "sd" else unit / (pooled_sd(study.residuals) or 1)
     equal_var = require_flag("equal_var", equal_var) and len(study.samples) == 2
     tested = Hypotheses.of(*question, to_delta)
-    return TTest(study, family, tested, sigma_prior == "half_normal", equal_var)
+    return kind(study, family, tested, sigma_prior == "half_normal", equal_var)
+
+
+def _mcnemar(study: Study, question: Question, sigma_prior: str | None) -> McNemar:
+    tested = Hypotheses.of(*question._replace(units="sd"))
+    given = {
+        "An interval null": tested.interval,
+        "units": question.units,
+        "sigma_prior": sigma_prior,
+    }
+    if name := next((name for name, value in given.items() if value), None):
+        raise InputError(
+            f"{name} would change its meaning for pairs of 0 and 1, whose test is of the log odds "
+            "ratio. Leave it out, or pass family='normal' for a t-test of their differences."
+        )
+    tested = tested if tested.is_stated else replace(tested, prior=UNIFORM_SHARE)
+    return McNemar(study, "binomial", tested)
 
 
 def two_group_model(
@@ -162,7 +210,7 @@ def _require_family_prior(model: TwoGroupModel, prior: Any) -> None:
 def trial_samples(family: Any, lower: Any) -> tuple[Sample, Sample]:
     """Data that suit this family, as do their differences, so that only an option can fail."""
     if family == "binomial":
-        return Sample("x", np.array([0.0, 1.0])), Sample("y", np.array([0.0, 1.0]))
+        return Sample("x", np.array([0.0, 1.0])), Sample("y", np.array([1.0, 0.0]))
     floor = max(require_number("lower", lower or 0), 0)
     x, y = floor + (floor + 1) * np.array([[1.0, 2, 4], [2, 5, 9]])
     return Sample("x", x), Sample("y", y)

@@ -35,6 +35,7 @@ class Term:
     scale: Array
     has_gaps: bool = False
     marks_gaps: bool = False
+    base: int = 0
 
     def columns(self, rows: Sample) -> Array:
         """Shaped (column, row)."""
@@ -71,9 +72,10 @@ def _terms_of(covariate: Covariate, samples: Sequence[Sample]) -> list[Term]:
         scale = np.sqrt([whole.moments.ss / whole.n])
         return [Term(covariate, np.empty(0), np.array([whole.mean]), scale, has_gaps), *terms]
     sizes = np.bincount(whole.values.astype(int), whole.counts)
-    codes = np.flatnonzero(sizes)[1:]
+    base, codes = int(np.flatnonzero(sizes)[0]), np.flatnonzero(sizes)[1:]
     shares = sizes[codes] / sizes.sum()
-    return [Term(covariate, codes, shares, np.sqrt(shares * (1 - shares)), has_gaps), *terms]
+    scale = np.sqrt(shares * (1 - shares))
+    return [Term(covariate, codes, shares, scale, has_gaps, base=base), *terms]
 
 
 def lacks_covariate(sample: Sample) -> Numbers:
@@ -257,10 +259,19 @@ class Adjustment:
         before, after = (sum(s.sd**2 / s.n for s in g) for g in (self.samples, self.residuals))
         return 1 - after / before
 
+    @cached_property
+    def turned(self) -> tuple[Array, Array]:
+        """Axes along which the columns are uncorrelated in both groups, after x's share of each.
+
+        Along each, the two groups' sums of squares add up to 1.
+        """
+        x, y = self.scatters[:, :-1, :-1]
+        return linalg.eigh(x, x + y)
+
     def in_units(self, unit: float) -> tuple[Slopes, float]:
         """For residuals in this unit; with the log Jacobian from these slopes to the columns'."""
         (x, y), offsets = self.scatters[:, :-1], self.means[:, :-1]
-        share_x, axes = linalg.eigh(x[:, :-1], (x + y)[:, :-1])
+        share_x, axes = self.turned
         products = np.array([own[:, -1] - own[:, :-1] @ self.slopes for own in (x, y)]) / unit
         # Along an axis on which a group is constant, its share and product are only rounding.
         varies = np.array([share_x, 1 - share_x]) > 1e-12

@@ -1,4 +1,4 @@
-"""A few rows that decide the answer."""
+"""A few rows, or a long tail, that decide the answer."""
 
 import math
 from collections.abc import Sequence
@@ -11,9 +11,11 @@ from bayesdiff.core.arrays import Array
 from bayesdiff.core.errors import InputError
 from bayesdiff.core.samples import NUMERATOR, PER, Sample
 from bayesdiff.models.base import Model
+from bayesdiff.models.study import Study
 
 _HANDFUL = 5  # as many as a note can name, and a reader can look up
 _FAR = 5  # SDs of the other values; one normal value in a million is so far out
+_SKEWED, _SKEW_ERRORS = 1, 2  # a skewness that is usually called high, and is beyond chance
 
 
 def _handful(sample: Sample) -> int:
@@ -53,22 +55,45 @@ def far_value_notes(model: Model) -> list[str]:
         refit = replace(model, study=model.study.of_rows([~is_far for is_far in are_far]))
         whole, without = model.data_alone, refit.data_alone
         if abs(whole.difference - without.difference) >= without.error:
-            listed = "; ".join(_listed(s.select(is_far)) for s, is_far in groups if is_far.any())
+            listed = "; ".join(_listed(s.select(far), model) for s, far in groups if far.any())
             return [
-                f"A few values move the estimate: {listed}. The difference is "
+                f"A few values move the estimate: {listed}. The estimate is "
                 f"{whole.difference:.3g} with them, and {without.difference:.3g} (standard error "
                 f"{without.error:.2g}) without."
             ]
     return []
 
 
-def _listed(rows: Sample) -> str:
+def _listed(rows: Sample, model: Model) -> str:
     rows = rows.expanded()
-    texts = [f"{value:g}" for value in rows.values]
+    texts = [f"{value:g}" for value in model.study.measured(rows.values)]
     if PER in rows.columns:
         parts = zip(rows.columns[NUMERATOR], rows.columns[PER], strict=True)
         texts = [f"{top:g} per {bottom:g}" for top, bottom in parts]
     return f"{', '.join(texts)} in {rows.label}"
+
+
+def skew_notes(study: Study) -> list[str]:
+    """Of positive values whose logs would be more nearly symmetric."""
+    groups = study.groups
+    is_positive = all(group.values.min() > 0 for group in groups)
+    if not (study.has_observations and is_positive and (groups[1:] or study.reference > 0)):
+        return []
+    by_chance = _SKEW_ERRORS * math.sqrt(6 / max(group.n for group in groups))
+    if (skew := _skewness(groups)) < max(_SKEWED, by_chance):
+        return []
+    if abs(_skewness([replace(each, values=np.log(each.values)) for each in groups])) > skew / 2:
+        return []
+    return [
+        f"The values are positive and skewed (skewness {skew:.1f}), and their logs are less so. "
+        "family='lognormal' compares geometric means, as a ratio."
+    ]
+
+
+def _skewness(groups: Sequence[Sample]) -> float:
+    """The mean of the groups' own, by their sizes."""
+    own = [s.weights @ ((s.values - s.mean) / (s.sd or 1)) ** 3 for s in groups]
+    return float(sum(own) / sum(group.n for group in groups))
 
 
 def denominator_problems(samples: Sequence[Sample]) -> list[str]:

@@ -1,7 +1,6 @@
-"""One standardised effect behind several t statistics (Rouder and Morey 2011)."""
+"""The mean standardised effect of several studies (Gronau et al. 2021; Rouder and Morey 2011)."""
 
-import hashlib
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -10,132 +9,142 @@ from scipy import special
 
 from bayesdiff.core import classical
 from bayesdiff.core.arrays import Array, Draws
-from bayesdiff.core.evidence import MarginalLikelihood
+from bayesdiff.core.evidence import BayesFactor, MarginalLikelihood
 from bayesdiff.models.base import ClosedForm, Model
 from bayesdiff.models.program import two_sided
 from bayesdiff.models.quantities import DELTA, Quantity
-from bayesdiff.models.study import Study
+from bayesdiff.models.studies import Studies
 from bayesdiff.models.words import Remark, Words
-from bayesdiff.numerics.likelihood import Likelihood
+from bayesdiff.numerics import study_effects
 from bayesdiff.numerics.marginal import Marginal
-from bayesdiff.numerics.t_evidence import Statistic, log_likelihood_ratio
-from bayesdiff.numerics.t_likelihood import log_j_error
+from bayesdiff.numerics.study_effects import TAU_SCALE, AveragedEffect, FixedEffect, RandomEffects
 
-MAX_STUDIES = 10_000
-_CHUNK = 64  # studies, so that their arrays stay in cache
 _DISAGREE = 0.01  # the p of Cochran's Q
-
-
-@dataclass(frozen=True, eq=False)
-class Studies(Study):
-    """Their t statistics, and each one's number of observations. They have no samples."""
-
-    statistics: Statistic = field(kw_only=True)
-    totals: Array = field(kw_only=True)
-
-    @cached_property
-    def estimates(self) -> tuple[Array, Array]:
-        t, df, n, _ = self.statistics
-        return t / np.sqrt(n), np.sqrt((1 + t**2 / (2 * df)) / n)
-
-    @cached_property
-    def data_id(self) -> str:
-        return hashlib.sha256(np.array(self.statistics[:3]).tobytes()).hexdigest()
-
-    @property
-    def sizes(self) -> list[int]:
-        return self.totals.astype(int).tolist()
-
-    @property
-    def size_in_words(self) -> str:
-        return f"{self.totals.sum():,.0f} in all"
-
-    @property
-    def contrast(self) -> str:
-        return f"{len(self.totals):,} studies" if len(self.totals) > 1 else "1 study"
-
-    @property
-    def observed(self) -> None:
-        return None
-
-
-class CommonEffect(Likelihood):
-    """The product of the studies' likelihoods."""
-
-    def __init__(self, studies: Studies) -> None:
-        self.studies = studies
-        self.error = float(log_j_error(studies.statistics.df).sum())
-
-    def log_ratio(self, effects: Array) -> Array:
-        t, df, n, _ = self.studies.statistics
-        total = np.zeros_like(effects)
-        for start in range(0, len(t), _CHUNK):
-            rows = slice(start, start + _CHUNK)
-            some = Statistic(t[rows], df[rows], n[rows])
-            total += log_likelihood_ratio(some, effects[..., None]).sum(axis=-1)
-        return total
-
-    @property
-    def peak(self) -> tuple[float, float]:
-        sizes, errors = self.studies.estimates
-        return float(np.average(sizes, weights=errors**-2)), float((errors**-2).sum() ** -0.5)
+_NORMAL = "normal about their mean, delta, with an SD of tau"
+MODELS = {
+    "averaged": (
+        "model-averaged",
+        f"Two models had equal prior weight: that all studies share one effect, and that their "
+        f"effects are {_NORMAL}. The estimate of tau is that of the second",
+    ),
+    "fixed": ("fixed-effect", "Every study was taken to have the same effect, delta"),
+    "random": ("random-effects", f"The studies' effects were taken to be {_NORMAL}"),
+}
 
 
 @dataclass(frozen=True, eq=False)
 class MetaForm(ClosedForm):
     studies: Studies
+    model: str
     prior: Any
 
-    @property
-    def likelihood(self) -> CommonEffect:
-        return CommonEffect(self.studies)
+    @cached_property
+    def fixed(self) -> FixedEffect:
+        return FixedEffect(self.studies.log_density, *self.studies.estimates[:2])
+
+    @cached_property
+    def random(self) -> RandomEffects:
+        return RandomEffects(self.studies.log_density, *self.studies.estimates[:2])
+
+    @cached_property
+    def likelihood(self) -> AveragedEffect:
+        models: list[FixedEffect] = [] if self.model == "fixed" else [self.random]
+        found = AveragedEffect(models if self.model == "random" else [*models, self.fixed])
+        found.error += self.studies.error
+        return found
 
     def evidence_at_zero(self) -> MarginalLikelihood:
-        t, df, *_ = self.studies.statistics
-        kernel = -(df + 1) / 2 * np.log1p(t**2 / df)
-        log_value = float(np.sum(kernel - special.betaln(df / 2, 0.5) - np.log(df) / 2))
-        return MarginalLikelihood(log_value, 0.0, "exact", data_id=self.studies.data_id)
+        at_zero, error = self.likelihood.at_zero, self.likelihood.error
+        return MarginalLikelihood(at_zero, error, "exact", data_id=self.studies.data_id)
+
+    @cached_property
+    def _if_they_differ(self) -> Marginal:
+        return self.random.posterior(two_sided(self.prior))
 
     def marginal(self, name: str) -> Marginal:
-        return self.likelihood.posterior(two_sided(self.prior))
+        if name == "tau":
+            return self.random.tau(self._if_they_differ)
+        return self.likelihood.posterior(two_sided(self.prior)) if name == "delta" else self._new()
+
+    def _new(self) -> Marginal:
+        """Under the fixed model, a new study has the common effect."""
+        if_random = self.random.new_study(self._if_they_differ)
+        weight, *rest = self.likelihood.weights(self.prior)
+        log_total, _ = self.fixed.integral(self.prior, self.prior.scale, self.fixed.support)
+
+        def log_density(values: Array) -> Array:
+            if_fixed = np.exp(self.fixed.log_ratio(values) + self.prior.log_pdf(values) - log_total)
+            return np.log(weight * if_random(values) + sum(rest) * if_fixed)
+
+        centre, error = self.random.peak
+        widest = centre, error * len(self.studies.estimates.sizes) ** 0.5
+        return Marginal.of(log_density, [widest, self.fixed.peak, *self.prior.marks])
 
 
 @dataclass(frozen=True, eq=False)
 class Meta(Model):
     study: Studies
+    model: str
+
+    @property
+    def _is_fixed(self) -> bool:
+        return self.model == "fixed"
 
     @cached_property
     def closed_form(self) -> MetaForm:
-        return MetaForm(self.study, self.tested.prior)
+        return MetaForm(self.study, self.model, self.tested.prior)
 
     @property
     def quantities(self) -> dict[str, Quantity]:
-        return {"delta": DELTA}
+        spread = {
+            "tau": Quantity("SD between studies τ", "SDs", is_apart=True),
+            "delta_new": Quantity("Effect in a new study", "SDs", is_apart=True),
+        }
+        return {"delta": DELTA} | ({} if self._is_fixed else spread)
+
+    @cached_property
+    def heterogeneity(self) -> BayesFactor | None:
+        if self._is_fixed:
+            return None
+        form = self.closed_form
+        log_value, error = form.random.evidence(self.tested).over(form.fixed.evidence(self.tested))
+        return BayesFactor(float(log_value), float(error + form.likelihood.error), "exact")
 
     @property
     def words(self) -> Words:
+        kind, assumption = MODELS[self.model]
         return Words(
-            "fixed-effect meta-analysis",
-            "noncentral t likelihood",
-            {},
-            centre="common effect",
-            remarks=(Remark("Every study was taken to have the same standardised effect, delta"),),
-            sources=("meta",),
-        ).testing_delta(self.tested)
+            f"{kind} meta-analysis",
+            self.study.likelihood,
+            {} if self._is_fixed else {"tau": f"InverseGamma(1, {TAU_SCALE})"},
+            centre=f"{'common' if self._is_fixed else 'mean'} standardised effect",
+            in_sds="The priors are for standardised effects, such as Cohen's d.",
+            remarks=(Remark(assumption),),
+            sources=("meta",) if self._is_fixed else ("metabma",),
+            symbols=(("tau", "the SD of the studies' standardised effects"),),
+        ).testing_delta(self.tested, self._prior_words)
+
+    @property
+    def _prior_words(self) -> str:
+        tau = "" if self._is_fixed else f", and InverseGamma(1, {TAU_SCALE}) on its SD τ"
+        return f"the standardised effect δ{tau}"
 
     @property
     def classical(self) -> classical.Classical:
-        size, error = self.closed_form.likelihood.peak
-        return classical.z_test("fixed-effect", size, error, size / error, self.tested.alternative)
+        sizes, errors, _ = self.study.estimates
+        tau = 0 if self._is_fixed else study_effects.tau_by_moments(sizes, errors)
+        size, error = study_effects.pooled(sizes, errors, tau)
+        name = "fixed-effect" if self._is_fixed else "DerSimonian-Laird random-effects"
+        return classical.z_test(name, size, error, size / error, self.tested.alternative)
 
     def problems(self, draws: Draws) -> list[str]:
-        sizes, errors = self.study.estimates
-        df = len(sizes) - 1
-        q = float((((sizes - self.classical.difference) / errors) ** 2).sum())
-        if not df or special.chdtrc(df, q) > _DISAGREE:
+        sizes, errors, _ = self.study.estimates
+        q, df = study_effects.cochrans_q(sizes, errors), len(sizes) - 1
+        if not (self._is_fixed and df) or special.chdtrc(df, q) > _DISAGREE:
             return super().problems(draws)
         return [
             *super().problems(draws),
             f"The studies disagree (Cochran's Q({df}) = {q:.1f}, p < {_DISAGREE}), so no one "
-            "effect describes them, and the interval is too narrow. Check the sign of each t.",
+            "effect describes them, and the interval is too narrow. Check the sign of each, and "
+            "leave out model='fixed'.",
         ]

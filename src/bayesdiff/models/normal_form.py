@@ -14,6 +14,7 @@ from bayesdiff.core.samples import Moments
 from bayesdiff.models.base import ClosedForm
 from bayesdiff.models.program import two_sided
 from bayesdiff.models.quantities import DIFFERENCE
+from bayesdiff.models.slopes import slopes_of
 from bayesdiff.models.study import Study
 from bayesdiff.numerics.likelihood import Likelihood
 from bayesdiff.numerics.marginal import Marginal
@@ -84,7 +85,7 @@ class NormalForm(ClosedForm):
         log_value, error = self._likelihood_and_null[1].scaled(log_jacobian)
         return MarginalLikelihood(float(log_value), float(error), "exact")
 
-    @property
+    @cached_property
     def posterior(self) -> NormalPosterior:
         equal_var = self.equal_var or len(self.groups) == 1
         return NormalPosterior(self.prior, self.groups, self.half_normal, equal_var, self.slopes)
@@ -97,6 +98,10 @@ class NormalForm(ClosedForm):
             return self.posterior.rho()
         if name == DIFFERENCE:
             return self.posterior.difference().in_units(self.unit)
+        if self.study.adjustment and (slope := slopes_of(self.study).get(name)):
+            axes, least_squares = self.study.adjustment.turned[1], self.study.adjustment.slopes
+            shift = self.posterior.slope(axes[slope.column])
+            return shift.in_units(self.unit, least_squares[slope.column]).in_units(1 / slope.scale)
         if name.startswith("mu"):
             return self.posterior.mean(group).in_units(self.unit, self.origin)
         return self.posterior.sd(group).in_units(self.unit)

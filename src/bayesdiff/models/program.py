@@ -2,10 +2,12 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, ClassVar, NamedTuple, Self
+
+import numpy as np
 
 from bayesdiff.core.arrays import Array, Draws
 from bayesdiff.core.evidence import MarginalLikelihood
@@ -32,6 +34,13 @@ class Part(NamedTuple):
     fixed_effect: float = 0.0
 
 
+class Derived(NamedTuple):
+    """A quantity that is one of the program's outputs, on another scale."""
+
+    output: str
+    function: Callable[[Array], Array]
+
+
 class Measure(NamedTuple):
     """What a marginal likelihood can be compared with."""
 
@@ -52,6 +61,7 @@ class StanProgram(ABC):
     study: Study
     outputs: tuple[str, ...]
     own: Hypotheses | None
+    derived: Mapping[str, Derived] = field(default_factory=dict, kw_only=True)
 
     name: ClassVar[str]
     can_fix_effect: ClassVar[bool] = True
@@ -131,7 +141,8 @@ class StanProgram(ABC):
         return stan_json(data)
 
     def reported(self, table: Draws) -> Draws:
-        return {name: column(table, name) for name in self.outputs}
+        sources = {name: self.derived.get(name, (name, np.asarray)) for name in self.outputs}
+        return {name: scale(column(table, output)) for name, (output, scale) in sources.items()}
 
     def marked(self, marginal: MarginalLikelihood) -> MarginalLikelihood:
         """The value, with what it can be compared with."""

@@ -3,9 +3,15 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
+import numpy as np
+
+from bayesdiff.core.arrays import Array
+from bayesdiff.numerics.marginal import Marginal
+
 DIFFERENCE = "mean_diff"
 """The quantity that estimates, decisions and batches are about."""
 RELATIVE = "relative_mean_diff"
+_LARGEST_LOG = 150
 
 
 class Quantity(NamedTuple):
@@ -18,6 +24,7 @@ class Quantity(NamedTuple):
         divisor: For a ratio, the quantity that it divides by.
         is_share: Whether it reads best as a percentage.
         is_estimated: False for an effect that only the test has.
+        is_apart: Whether, in a fit with no sampler, it is drawn apart from the effect.
     """
 
     label: str
@@ -28,10 +35,25 @@ class Quantity(NamedTuple):
     is_share: bool = False
     is_one_if_equal: bool = False
     is_estimated: bool = True
+    is_apart: bool = False
+
+    @property
+    def is_ratio(self) -> bool:
+        """Its median stands for it, as its mean is at the mercy of one tail."""
+        return bool(self.divisor) or self.is_one_if_equal
 
 
 def for_each_group(name: str, quantity: Quantity) -> dict[str, Quantity]:
     return {f"{name}_{g}": quantity._replace(group=index) for index, g in enumerate("xy")}
+
+
+def exp_within_floats(logs: Array) -> Array:
+    """A heavy tail of logs would overflow, and so would its square."""
+    return np.exp(logs.clip(-_LARGEST_LOG, _LARGEST_LOG))
+
+
+def exponentiated(logs: Marginal) -> Marginal:
+    return logs.mapped(exp_within_floats, exp_within_floats)
 
 
 def estimated(quantities: Mapping[str, Quantity]) -> tuple[str, ...]:

@@ -14,19 +14,25 @@ from bayesdiff.core.errors import InputError
 from bayesdiff.core.evidence import MarginalLikelihood
 from bayesdiff.core.hypotheses import Region
 from bayesdiff.core.priors import Normal
-from bayesdiff.core.samples import Sample
+from bayesdiff.core.samples import ROUNDING, Sample
 from bayesdiff.models.base import ClosedForm, Model
 from bayesdiff.models.program import two_sided
 from bayesdiff.models.quantities import Quantity
-from bayesdiff.models.study import Study
+from bayesdiff.models.study import Changes, Figure, Study
 from bayesdiff.models.words import Remark, Words
+from bayesdiff.numerics.changed_pairs import over_all_pairs
 from bayesdiff.numerics.likelihood import Likelihood, integral_around
 from bayesdiff.numerics.marginal import Marginal
 from bayesdiff.numerics.quadrature import Integral
 from bayesdiff.numerics.rank_curve import RankCurve, superiority
+from bayesdiff.numerics.rates import of_rate
 
 FAMILY = "rank"
 SUPERIORITY = "prob_superiority"
+_LOST_DIGITS = (
+    1e-10  # of a value: a change keeps ten digits if its parts are 100,000 times as large
+)
+_RESIDUE = 1e-12  # of a usual value: what is left of a sum that should be 0
 _UNEQUAL_SIZES = 1.5  # at like sizes, unlike spreads hardly bias a rank test's error
 _UNLIKE_SPREADS = 0.2  # the contrast of variances, from which the test's error is off by 2% or more
 
@@ -47,14 +53,38 @@ class Ranks(Study):
     def counts(self) -> Array:
         """Of x and y at each distinct value; or of rises and falls at each distinct size."""
         if not self.is_signed:
-            x, y = (sample.distinct for sample in self.samples)
-            values = np.concatenate([x.values, y.values])
-            is_x = np.arange(len(values)) < len(x.values)
-            return _counted(values, np.concatenate([x.weights, y.weights]), is_x, 0 * values)
+            values, weights, rounding = (
+                np.concatenate(column) for column in zip(*map(_distinct, self.samples), strict=True)
+            )
+            is_x = np.arange(len(values)) < len(self.samples[0].distinct.values)
+            return _counted(values, weights, is_x, _slack(values, rounding))
         (sample,) = self.samples
-        signed, slack = sample.values - self.reference, sample.rounding()
+        signed = sample.values - self.reference
+        slack = _slack(signed, sample.rounding())
         kept = np.abs(signed) > slack
         return _counted(np.abs(signed[kept]), sample.weights[kept], signed[kept] > 0, slack[kept])
+
+    @property
+    def changes(self) -> Changes:
+        up, down = (round(count) for count in self.counts.sum(axis=1))
+        return Changes(up, down, sum(self.sizes) - up - down)
+
+    def figures(self, group: Sample) -> dict[str, Figure]:
+        return {"Mdn": Figure(group.median)}
+
+
+def _distinct(sample: Sample) -> tuple[Array, Array, Array]:
+    return *sample.distinct, ROUNDING * np.abs(sample.distinct.values)
+
+
+def _slack(values: Array, rounding: Array) -> Array:
+    """How far arithmetic may have moved each value. A change or a mean has lost some digits.
+
+    It is measured against the range too, so that a far origin, as of clock times, ties nothing.
+    """
+    sizes = np.minimum(np.abs(values), np.ptp(values) or np.inf)
+    usual = np.quantile(np.unique(sizes), 0.75)
+    return np.maximum(rounding, np.maximum(_LOST_DIGITS * sizes, _RESIDUE * usual))
 
 
 def _counted(values: Array, weights: Array, is_first: Any, slack: Array) -> Array:
@@ -107,13 +137,18 @@ class RankForm(ClosedForm):
         return MarginalLikelihood(float(ways - deals), 0.0, "exact", data_id=data_id, discrete=True)
 
     def marginal(self, name: str) -> Marginal:
-        return self.with_superiority(self.likelihood.posterior(two_sided(self.prior)))[name]
+        delta = self.likelihood.posterior(two_sided(self.prior))
+        return delta if name == "delta" else self.with_superiority(delta)[name]
 
     def with_superiority(self, delta: Marginal) -> dict[str, Marginal]:
         latent = Normal(0, 1 if self.ranks.is_signed else math.sqrt(2))
         share = delta.mapped(
             lambda d: special.ndtr(d / latent.scale), lambda d: np.exp(latent.log_pdf(d))
         )
+        up, down, same = self.ranks.changes
+        if same:
+            balance = over_all_pairs(share.in_units(2, -1), of_rate((up + down, same)))
+            share = balance.in_units(0.5, 0.5)
         return {"delta": delta, SUPERIORITY: share}
 
 
@@ -147,11 +182,13 @@ class RankTest(Model):
 
     @property
     def words(self) -> Words:
+        ranks = self.study
         return Words(
             "signed-rank test" if self.study.is_signed else "rank-sum test",
             "latent normal likelihood",
             {},
             centre="latent effect",
+            clauses=(self._counts_in_words("δ"),) if ranks.is_signed else (),
             remarks=(
                 Remark(
                     "The data were taken to give only the order of latent normal values of SD 1, "
@@ -160,6 +197,16 @@ class RankTest(Model):
             ),
             sources=("ranks",),
         ).testing_delta(self.tested)
+
+    def _counts_in_words(self, delta: str) -> str:
+        changes = self.study.changes
+        counts = changes.in_words(self.study)
+        if not changes.same:
+            return counts
+        return (
+            f"{counts}, so the test and {delta} are of the {changes.up + changes.down:,} that "
+            "differ, and the probability of superiority is of all, with ties as half"
+        )
 
     @property
     def classical(self) -> classical.Classical:
@@ -185,14 +232,14 @@ class RankTest(Model):
             null = f"{x} and its mirror image about {y} have identical distributions"
         if self.study.pairs:
             null += ", so that their differences are symmetric about 0"
-        notes = [
-            f"delta = 0 says that {null}. It is no test of means.",
+        notes = [f"delta = 0 says that {null}. It is no test of means."]
+        if self.study.is_signed and self.study.changes.same:
+            return [*notes, f"Here {self._counts_in_words('delta')}."]
+        return [
+            *notes,
             f"{SUPERIORITY} is the chance that a value of {x} exceeds {y}, with ties broken by "
             "their latent values.",
         ]
-        if zeros := round(sum(self.study.sizes) - self.study.counts.sum()):
-            notes.append(f"Left out {zeros:,} difference{'s' * (zeros > 1)} of 0.")
-        return notes
 
     def problems(self, draws: Draws) -> list[str]:
         if self.study.is_signed or not self._has_unlike_spreads():

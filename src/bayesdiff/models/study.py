@@ -1,13 +1,13 @@
 """The data of one comparison, and what they are called."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from bayesdiff.core.arrays import Array
+from bayesdiff.core.arrays import Array, Numbers
 from bayesdiff.core.samples import Sample, Source, data_id, linearised, pooled_sd
 from bayesdiff.models.covariates import Adjustment
 
@@ -19,13 +19,47 @@ class Observed(NamedTuple):
     cohens_d: float
 
 
+class Estimates(NamedTuple):
+    """Each study's standardised effect, with its standard error and its name."""
+
+    sizes: Array
+    errors: Array
+    labels: list[str]
+
+
+class Figure(NamedTuple):
+    """A value, and how uncertain it is, which sets the digits to print."""
+
+    value: float
+    precision: float = 0.0
+
+
+class Changes(NamedTuple):
+    """How many pairs have x above y, below it, and equal to it."""
+
+    up: int
+    down: int
+    same: int
+
+    def in_words(self, study: "Study") -> str:
+        x, y, *_ = *(group.label for group in study.groups), f"{study.reference:g}"
+        return (
+            f"{x} was above {y} in {self.up:,} {'pair' if study.pairs else 'case'}"
+            f"{'s' * (self.up != 1)}, below it in {self.down:,} and equal in {self.same:,}"
+        )
+
+
 @dataclass(frozen=True, eq=False)
 class Study:
-    """Two independent samples; or one against `reference`, which may be the `pairs`' difference."""
+    """Two independent samples; or one against `reference`, which may be the `pairs`' difference.
+
+    One that is made of several studies has their `estimates`, and no samples.
+    """
 
     samples: tuple[Sample, ...]
     reference: float = 0.0
     pairs: tuple[Sample, Sample] | None = None
+    estimates: Estimates | None = field(default=None, kw_only=True)
 
     def of_rows(self, rows: list[Any]) -> "Study":
         """With only these rows of each sample."""
@@ -99,7 +133,7 @@ class Study:
         if self.source.per or not self.has_observations:
             return False
         # A look at the first rows spares most large samples a pass.
-        parts = [sample.values[:size] for size in (20, None) for sample in self.samples]
+        parts = [sample.values[:size] for size in (20, None) for sample in self.groups]
         return all(((values == 0) | (values == 1)).all() for values in parts)
 
     @property
@@ -109,9 +143,21 @@ class Study:
         return Observed(difference, difference / (pooled_sd(self.samples) or math.nan))
 
     @property
-    def estimates(self) -> tuple[Array, Array] | None:
-        """If it is made of several studies, each one's effect and standard error."""
-        return None
+    def value_name(self) -> str:
+        """What the samples' values are called, if the data say."""
+        own = self.groups[0].label if len(self.groups) == 1 else "x"
+        return self.source.outcome or ("" if own == "x" else own)
+
+    def measured(self, values: Numbers) -> Numbers:
+        """Values of the samples, on the scale that the data came in."""
+        return values
+
+    def figures(self, group: Sample) -> dict[str, Figure]:
+        """What a paper says of a group, beside its size."""
+        precision = min(10 * group.sd / math.sqrt(group.n), group.sd)
+        if group.source.per:
+            return {"ratio": Figure(group.mean, precision)}
+        return {"M": Figure(group.mean, precision), "SD": Figure(group.sd, precision)}
 
     @cached_property
     def data_id(self) -> str:

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import cached_property
-from typing import Any, Self
+from functools import cached_property, partial
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
@@ -16,10 +16,10 @@ from bayesdiff.core.samples import Sample, pooled_sd, require_spread
 from bayesdiff.models import adjusted_words, fairness
 from bayesdiff.models.adjusted import AdjustedProgram, LeastSquares
 from bayesdiff.models.base import Model
-from bayesdiff.models.influence import far_value_notes
+from bayesdiff.models.influence import far_value_notes, skew_notes
 from bayesdiff.models.location_scale import centre_name, likelihood_name
 from bayesdiff.models.normal_form import NormalForm
-from bayesdiff.models.program import StanProgram
+from bayesdiff.models.program import Derived, StanProgram
 from bayesdiff.models.quantities import (
     DELTA,
     DIFFERENCE,
@@ -27,6 +27,7 @@ from bayesdiff.models.quantities import (
     degrees_of_freedom,
     for_each_group,
 )
+from bayesdiff.models.slopes import base_notes, slope_quantities, slopes_of
 from bayesdiff.models.t_programs import IndependentProgram, PairedProgram
 from bayesdiff.models.words import Margin, Words, span
 
@@ -52,6 +53,7 @@ class TTest(Model):
     equal_var: bool = False
 
     estimand = DIFFERENCE
+    form: ClassVar[type[NormalForm]] = NormalForm
 
     def __post_init__(self) -> None:
         samples = self.study.samples
@@ -74,21 +76,31 @@ class TTest(Model):
         """The samples' SD, which is the half-normal prior's scale."""
         return pooled_sd(self.study.residuals)
 
+    @property
+    def _derived(self) -> dict[str, Derived]:
+        return {
+            name: Derived(f"slopes.{slope.column + 1}", partial(np.multiply, 1 / slope.scale))
+            for name, slope in slopes_of(self.study).items()
+        }
+
     @cached_property
     def program(self) -> StanProgram:
         given = self.study, tuple(self.quantities), self.tested
+        found: StanProgram
         if self.study.adjustment:
-            return AdjustedProgram(*given, half_normal=self.half_normal, equal_var=self.equal_var)
-        if self._is_of_two:
-            return IndependentProgram(*given, self._robust, self.half_normal, self.equal_var)
-        return PairedProgram(*given, self._robust, self.half_normal)
+            found = AdjustedProgram(*given, half_normal=self.half_normal, equal_var=self.equal_var)
+        elif self._is_of_two:
+            found = IndependentProgram(*given, self._robust, self.half_normal, self.equal_var)
+        else:
+            found = PairedProgram(*given, self._robust, self.half_normal)
+        return replace(found, derived=self._derived)
 
     @cached_property
     def closed_form(self) -> NormalForm | None:
         if self._robust:
             return None
         moments = [sample.moments for sample in self.study.residuals]
-        return NormalForm(self.study, moments, self.tested.prior, self.half_normal, self.equal_var)
+        return self.form(self.study, moments, self.tested.prior, self.half_normal, self.equal_var)
 
     @property
     def quantities(self) -> dict[str, Quantity]:
@@ -103,7 +115,12 @@ class TTest(Model):
             found["sigma"] = Quantity("SD")
         if self._robust:
             found |= degrees_of_freedom(printed=True)
-        return adjusted_words.quantities(self.study, found)
+        return adjusted_words.quantities(self.study, found) | slope_quantities(self.study)
+
+    def _in_data_units(self, region: tuple[float, ...]) -> str:
+        """A difference, or a range of them."""
+        size = span(region, 1, ".3g") if region[1:] else f"{region[0]:.3g}"
+        return f"{size} in the data's units"
 
     @property
     def words(self) -> Words:
@@ -123,11 +140,10 @@ class TTest(Model):
             sources=("jzs", "averaged") if self._robust or has_rho else ("jzs",),
         ).testing_delta(tested)
         if words.sizes:
-            sizes = f"{words.sizes}, or {tested.prior.scale * unit:.3g} in the data's units"
+            sizes = f"{words.sizes}, or {self._in_data_units((tested.prior.scale * unit,))}"
             words = words._replace(sizes=sizes)
-        if tested.interval:
-            h0 = f"{words.h0} ({span(tested.interval, unit, '.3g')} in the data's units)"
-            words = words._replace(h0=h0)
+        if interval := tested.times(unit).interval:
+            words = words._replace(h0=f"{words.h0} ({self._in_data_units(interval)})")
         return adjusted_words.words(self.study, words)
 
     @cached_property
@@ -149,7 +165,7 @@ class TTest(Model):
             return Margin(
                 DIFFERENCE, self.tested.times(self._unit), f"{span(region, 1, '.3g')} SDs"
             )
-        in_data_units = f"about {span(region, self._unit, '.3g')} in the data's units"
+        in_data_units = f"about {self._in_data_units(tuple(end * self._unit for end in region))}"
         return Margin(self.effect, self.tested, in_data_units)
 
     @property
@@ -199,4 +215,5 @@ class TTest(Model):
 
     def notes(self) -> list[str]:
         far = [] if self._robust else far_value_notes(self)
-        return [*adjusted_words.notes(self.study), *far]
+        skew = skew_notes(self.study) if self.family == "normal" else []
+        return [*adjusted_words.notes(self.study), *base_notes(self.study), *far, *skew]

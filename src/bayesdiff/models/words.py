@@ -1,9 +1,12 @@
 """A model in words: the pieces that sentences about it are made from."""
 
 import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
-from bayesdiff.core.hypotheses import EVERYWHERE, Hypotheses, Region
+from bayesdiff.core.hypotheses import EVERYWHERE, Hypotheses
+
+_NOUNS = {"mean_diff": "difference", "delta": "standardised effect", "log_ratio": "ratio"}
 
 
 class Remark(NamedTuple):
@@ -19,11 +22,17 @@ class Margin(NamedTuple):
     Attributes:
         tested: The hypotheses, about that quantity.
         otherwise: The margin in other units, as words.
+        ends: The margin as words, if those are not its own numbers.
     """
 
     quantity: str
     tested: Hypotheses
     otherwise: str = ""
+    ends: str = ""
+
+    @property
+    def noun(self) -> str:
+        return _NOUNS.get(self.quantity, f"value of {self.quantity}")
 
 
 class Words(NamedTuple):
@@ -44,6 +53,7 @@ class Words(NamedTuple):
     centre: str = "mean"
     is_of_difference: bool = False  # whether `centre` already says so
     remarks: tuple[Remark, ...] = ()
+    clauses: tuple[str, ...] = ()  # what a sentence for a paper must add
     sources: tuple[str, ...] = ()  # keys of the works to cite
     symbols: tuple[tuple[str, str], ...] = ()  # names whose meaning is not the usual one
 
@@ -64,12 +74,12 @@ class Words(NamedTuple):
             sizes="" if is_informed else sizes,
         )
 
-    def testing_delta(self, tested: Hypotheses) -> "Words":
+    def testing_delta(self, tested: Hypotheses, in_prose: str = "δ") -> "Words":
         words = self._replace(priors={"delta": str(tested.prior)} | self.priors)
-        return words.testing(tested, "delta", "δ", f"{tested.prior.scale:.3g} SDs")
+        return words.testing(tested, "delta", in_prose, f"{tested.prior.scale:.3g} SDs")
 
 
-def span(region: Region, factor: float = 1, style: str = ".4g") -> str:
+def span(region: Sequence[float], factor: float = 1, style: str = ".4g") -> str:
     """A range in words, of which one end may be infinite."""
     low, high = (format(end * factor, style) for end in region)
     if math.isinf(region[0]):

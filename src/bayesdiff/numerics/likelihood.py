@@ -12,7 +12,7 @@ import numpy as np
 from bayesdiff.core.arrays import Array, Indices, Numbers
 from bayesdiff.core.errors import EvidenceError
 from bayesdiff.core.hypotheses import EVERYWHERE, Hypotheses, Region
-from bayesdiff.numerics.marginal import Marginal
+from bayesdiff.numerics.marginal import Marginal, Marks
 from bayesdiff.numerics.quadrature import Integral, log_integral
 
 _WIDTHS = np.array([-1e10, -8, -3, 0, 3, 8, 1e10])  # a Cauchy prior has no mass beyond the ends
@@ -42,23 +42,31 @@ class Likelihood(ABC):  # noqa: B024
         """Roughly where it is highest, and its width there."""
         raise NotImplementedError
 
+    @property
+    def marks(self) -> Marks:
+        return [self.peak]
+
     def log_bayes_factor(self, tested: Hypotheses, scales: Numbers = None) -> Integral:
         """Its mean under H1 over its mean under H0; NaN where that is too uncertain to use."""
-        scales = tested.prior.scale if scales is None else scales
-        h1 = self.average(tested.prior, scales, tested.regions)
-        h0 = Integral(0.0, 0.0)
-        if tested.interval:
-            h0 = self.average(tested.prior, scales, [tested.interval])
+        h1, h0 = self.under_both(tested, scales)
         log_value, error = h1.over(h0)
         error = np.hypot(error, self.error)
         is_usable = error <= np.maximum(_MOST_ERROR, _MOST_RELATIVE_ERROR * np.abs(log_value))
         return Integral(np.where(is_usable, log_value, np.nan), error)
 
+    def under_both(self, tested: Hypotheses, scales: Numbers = None) -> tuple[Integral, Integral]:
+        """Its log mean under H1, and under H0."""
+        scales = tested.prior.scale if scales is None else scales
+        h1 = self.average(tested.prior, scales, tested.regions)
+        if tested.interval:
+            return h1, self.average(tested.prior, scales, [tested.interval])
+        return h1, Integral(0.0, 0.0)
+
     def posterior(self, tested: Hypotheses) -> Marginal:
         """The effect's, under H1."""
         return Marginal.of(
             lambda effects: self.log_ratio(effects) + tested.prior.log_pdf(effects),
-            [self.peak, *tested.prior.marks],
+            [*self.marks, *tested.prior.marks],
             self.possible(tested.regions),
         )
 

@@ -5,8 +5,9 @@ checked against a finer grid.
 """
 
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 from scipy import special
@@ -25,6 +26,14 @@ from bayesdiff.numerics.t_evidence import log_weighted_ratio
 _LOG_SD_RANGE = (-12, 80)  # lower, and a group that its covariates fit exactly leaves only rounding
 
 
+class _Linear(NamedTuple):
+    """The estimate of a quantity that is linear in the data, given the groups' variances."""
+
+    centre: Numbers
+    variance: Numbers
+    with_difference: Numbers  # its covariance
+
+
 @dataclass(frozen=True, eq=False)
 class NormalPosterior:
     prior: EffectPrior
@@ -32,10 +41,11 @@ class NormalPosterior:
     half_normal: bool
     equal_var: bool = True
     slopes: Slopes = normal_model.NO_SLOPES
+    _grids: dict[float, tuple[Given, Array, Array]] = field(default_factory=dict, init=False)
 
     def difference(self, regions: Sequence[Region] = (EVERYWHERE,)) -> Marginal:
         def log_density(values: Array, step: float) -> Array:
-            given, log_weight = self._grid(step)
+            given, log_weight, _ = self._grid(step)
             values, sd = values[:, None], np.sqrt(given.pooled_variance)
             fit = _log_normal(given.difference - values, given.difference_variance)
             return log_sum_exp(log_weight + fit + self.prior.log_pdf(values / sd) - np.log(sd))
@@ -45,16 +55,37 @@ class NormalPosterior:
         return settled(log_density, [own, *self.prior.marks], regions)
 
     def mean(self, group: int) -> Marginal:
+        def linear(given: Given, _: Array) -> _Linear:
+            with_difference = (given.variances[group] - given.covariance) * (-1 if group else 1)
+            return _Linear(given.means[group], given.variances[group], with_difference)
+
+        return self._of_linear(linear)
+
+    def slope(self, row: Array) -> Marginal:
+        """Of a sum of the turned covariates' slopes, with these weights."""
+        share_x, products, (offset_x, offset_y) = self.slopes
+
+        def linear(given: Given, precisions: Array) -> _Linear:
+            spread = 1 / (precisions @ [share_x, 1 - share_x])
+            best = spread * (precisions @ products)
+            return _Linear(best @ row, spread @ row**2, spread @ (row * (offset_y - offset_x)))
+
+        return self._of_linear(linear)
+
+    def _of_linear(self, linear: Callable[[Given, Array], _Linear]) -> Marginal:
+        """`linear` takes what is known given the groups' variances, and their two precisions."""
+
         def log_density(values: Array, step: float) -> Array:
-            given, log_weight = self._grid(step)
-            miss, variance = values[:, None] - given.means[group], given.variances[group]
-            slope = (variance - given.covariance) / variance * (-1 if group else 1)
+            given, log_weight, precisions = self._grid(step)
+            centre, variance, with_difference = linear(given, precisions)
+            miss, slope = values[:, None] - centre, with_difference / variance
             rest = given.difference_variance - slope**2 * variance
             effect = self._log_effect(given, given.difference + slope * miss, rest)
             return log_sum_exp(log_weight + _log_normal(miss, variance) + effect)
 
-        best = self._best_fit()
-        return settled(log_density, [(best.means[group], math.sqrt(best.variances[group]))])
+        log_sds = np.array([centre for centre, _ in self._sd_marks])
+        best = linear(self._best_fit(), np.exp(-2 * log_sds))
+        return settled(log_density, [(float(best.centre), math.sqrt(best.variance))])
 
     def sd(self, group: int) -> Marginal:
         def log_density(log_sd: Array, step: float) -> Array:
@@ -103,13 +134,16 @@ class NormalPosterior:
         variance = 2 / (1 / a + 1 / b)
         return given, log_rest + self.half_normal * (np.log(variance) - variance) / 2
 
-    def _grid(self, step: float) -> tuple[Given, Array]:
-        (x, weight_x), (y, weight_y) = (nodes(mark, step, -4) for mark in self._sd_marks)
-        if not self.equal_var:
-            x, y = (each.ravel() for each in np.meshgrid(x, y, indexing="ij"))
-            weight_x = np.add.outer(weight_x, weight_y).ravel()
-        given, log_rest = self._given(x, y)
-        return given, log_rest + weight_x
+    def _grid(self, step: float) -> tuple[Given, Array, Array]:
+        """With each node's log weight, and its two precisions."""
+        if step not in self._grids:
+            (x, weight_x), (y, weight_y) = (nodes(mark, step, -4) for mark in self._sd_marks)
+            if not self.equal_var:
+                x, y = (each.ravel() for each in np.meshgrid(x, y, indexing="ij"))
+                weight_x = np.add.outer(weight_x, weight_y).ravel()
+            given, log_rest = self._given(x, y)
+            self._grids[step] = given, log_rest + weight_x, np.exp(-2 * np.column_stack([x, y]))
+        return self._grids[step]
 
     def _log_effect(self, given: Given, estimate: Numbers, variance: Numbers) -> Array:
         """The density of an estimate of the difference, with the effect integrated out."""

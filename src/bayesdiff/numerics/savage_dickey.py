@@ -35,10 +35,16 @@ def log_bayes_factor(
     if abs(effect.mean()) > _FURTHEST_NULL * effect.std():
         return None
     flat, effect = points.reshape(effect.size, -1), effect.ravel()
-    own, others = flat[:, tested] - flat[:, tested].mean(), np.delete(flat, tested, axis=1)
-    # The other parameters follow the tested one to the null, along their regression on it.
-    others -= np.outer(own, _slopes(own, others)) + effect.mean() * _slopes(effect, others)
-    log_terms = _log_weight(own, others) + log_null_density(others) - log_density.ravel()
+    own, others = flat[:, tested], np.delete(flat, tested, axis=1)
+    # Each half of the draws is weighed by a fit to the other. A fit to its own would flatter them.
+    is_early = np.resize(np.arange(points.shape[1]) < points.shape[1] / 2, effect.size)
+    log_terms = -log_density.ravel()
+    for half in (is_early, ~is_early):
+        # The other parameters follow the tested one to the null, along their regression on it.
+        centred = own - own[~half].mean()
+        moved = others - np.outer(centred, _slopes(centred[~half], others[~half]))
+        moved -= effect[~half].mean() * _slopes(effect[~half], others[~half])
+        log_terms[half] += _log_weight(centred, moved, ~half)[half] + log_null_density(moved[half])
     if not np.isfinite(peak := log_terms.max()):
         return None
     terms = np.exp(log_terms - peak).reshape(log_density.shape)
@@ -55,12 +61,13 @@ def _slopes(cause: Array, others: Array) -> Array:
     return centred @ (others - others.mean(axis=0)) / (centred @ centred)
 
 
-def _log_weight(own: Array, others: Array) -> Array:
+def _log_weight(own: Array, others: Array, fitted: np.ndarray) -> Array:
     """A normal density whose SD follows the other parameters, cut short so that no term is huge."""
     design = np.column_stack([np.ones(len(own)), (others - others.mean(0)) / others.std(0)])
-    sd = np.exp(design @ np.linalg.lstsq(design, np.log(np.abs(own) + own.std() / 10))[0])
-    sd *= np.std(own / sd)
-    low, high = np.quantile(z := own / sd, [0.03, 0.97])
+    sizes = np.log(np.abs(own) + own[fitted].std() / 10)
+    sd = np.exp(design @ np.linalg.lstsq(design[fitted], sizes[fitted])[0])
+    sd *= np.std((own / sd)[fitted])
+    low, high = np.quantile((z := own / sd)[fitted], [0.03, 0.97])
     log_mass = math.log((special.ndtr(high) - special.ndtr(low)) * math.sqrt(2 * math.pi))
     return np.where((low < z) & (z < high), -0.5 * z**2 - np.log(sd) - log_mass, -np.inf)
 

@@ -7,9 +7,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from scipy import special
 
 from bayesdiff.analyses.averaging import Averaged
 from bayesdiff.core.errors import InputError
+from bayesdiff.core.intervals import Interval
+from bayesdiff.models.study import Estimates
 from bayesdiff.plot import canvas, labels
 from bayesdiff.plot.canvas import BLUE, GREY, RED, SMALL
 from bayesdiff.plot.labels import Fitted, Names
@@ -19,6 +22,7 @@ from bayesdiff.results.result import Result
 
 _NAME_WIDTH, _LINE_HEIGHT = 1.7, 0.17  # inches
 _AXIS_HEIGHT = 0.62
+_MOST_STUDIES = 40
 _SPARE_WIDTH = 1.0  # what the layout wins back from matplotlib's default margins
 
 
@@ -39,6 +43,7 @@ def forest(
     """Medians and credible intervals, of one result's quantities or of several results.
 
     Each kind of quantity has a panel of its own, as their units differ. With `ax` they share it.
+    A meta-analysis shows its studies by name.
 
     Args:
         results: A result, or a dict of results by name.
@@ -54,7 +59,10 @@ def forest(
     for result in named.values() or [results]:
         labels.require_kind(result, "forest", Result, Averaged)
     ci = next(iter(named.values())).ci.but(ci_prob)
-    if several and quantities is None:
+    if isinstance(results, Result) and quantities is None:
+        if estimates := results.fit.model.study.estimates:
+            return studies(results, estimates, ci, ax)
+    elif several and quantities is None:
         quantities = _shared_effect(list(named.values()))
     panels = defaultdict(list)
     for name, result in named.items():
@@ -73,6 +81,23 @@ def forest(
     pulls = (wording.pull_on(labels.model_of(result), result) for result in named.values())
     title += "".join(f"; under an informed prior, where {pull}" for pull in {*pulls} - {None})
     return draw_forest(panels, title, ax)
+
+
+def studies(result: Result, estimates: Estimates, ci: Interval, ax: Axes | None) -> Figure:
+    reach = special.ndtri(0.5 + ci.prob / 2)
+    rows = [
+        Row(name, size, size - reach * error, size + reach * error)
+        for size, error, name in zip(*estimates, strict=True)
+    ]
+    shown = f", for the first {_MOST_STUDIES}" if rows[_MOST_STUDIES:] else ""
+    title = f"Each study's {ci.prob:.0%} CI{shown}; below them, the median and {ci.name}"
+    pooled = {"delta": "All studies", "delta_new": "A new study"}
+    rows[_MOST_STUDIES:] = [
+        Row(name, *result.interval(quantity, ci))
+        for quantity, name in pooled.items()
+        if quantity in result.quantities
+    ]
+    return draw_forest({labels.described(result, "delta"): rows}, title, ax)
 
 
 def _shared_effect(results: list[Fitted]) -> str | None:

@@ -39,8 +39,10 @@ def parts(result: Fitted, quantity: str) -> tuple[str, str | None]:
     """What a quantity is, and the label of its group if it belongs to one."""
     model = model_of(result)
     label, unit, group, *_ = model.quantities[quantity]
+    if unit is None and not model.study.source.per:  # whose labels name the columns already
+        unit = model.study.value_name
     name = f"{label} ({unit})" if unit else label
-    return name, None if group is None else model.study.samples[group].label
+    return name, None if group is None else model.study.groups[group].label
 
 
 def described(result: Fitted, quantity: str) -> str:

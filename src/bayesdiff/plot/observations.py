@@ -12,7 +12,7 @@ from bayesdiff.core.arrays import Array
 from bayesdiff.core.errors import InputError
 from bayesdiff.core.samples import Sample
 from bayesdiff.models.study import Study
-from bayesdiff.plot import canvas, relations, shapes
+from bayesdiff.plot import canvas, intervals, relations, shapes
 from bayesdiff.plot.canvas import BLUE, GREY, INK, ORANGE, SMALL
 from bayesdiff.plot.labels import Fitted, model_of, require_kind
 from bayesdiff.plot.lettering import wrapped
@@ -40,7 +40,7 @@ def data(result: Fitted, *, ax: Axes | None = None) -> Figure:
     model = model_of(result)
     study = model.study
     if isinstance(result, Result) and study.estimates:
-        return relations.studies(result, study.estimates, ax)
+        return intervals.studies(result, study.estimates, result.ci, ax)
     if not study.has_observations:
         raise InputError("plot.data needs the observations, and this fit has only their summary.")
     if study.source.per:
@@ -93,22 +93,23 @@ def _values(study: Study, has_mass_at_zero: bool, ax: Axes) -> Figure:
     canvas.name_ticks(ax.xaxis, [-outward, places[-1] + outward][-len(groups) :], names)
     canvas.make_room(ax, 1.3 * SMALL * max(name.count("\n") for name in names))
     ax.set(xlim=(-margin, places[-1] + margin), ylim=view)
-    return canvas.finish(ax, "Paired data" if study.pairs else "Data", ylabel="Value")
+    title = "Paired data" if study.pairs else "Data"
+    return canvas.finish(ax, title, ylabel=study.value_name or "Value")
 
 
 def _rates(result: Fitted, ax: Axes) -> Figure:
     """Zeros and ones have no shape, so each group is its rate, with the posterior's interval."""
-    model, table = model_of(result), result.table()
-    rows = [(q.group, table[name]) for name, q in model.quantities.items() if q.group is not None]
-    for group, row in rows:
-        first = group == 0
-        colour, place = (BLUE, 1) if first else (ORANGE, 0)
-        ax.barh(place, model.study.samples[group].mean, 0.5, color=(colour, 0.5))
-        name = result.ci.name if first else None
-        ax.plot(result.ci.ends(row), [place] * 2, "|-", color=INK, label=name)
-    names = [f"{s.label}\n{s.mean * s.n:,.0f} of {s.n:,}" for s in model.study.samples[::-1]]
+    model, table = model_of(result), result.table(["mu_x", "mu_y"])
+    x, y = model.study.groups
+    ax.barh([1, 0], [x.mean, y.mean], 0.5, color=[(BLUE, 0.5), (ORANGE, 0.5)])
+    for name, place in (("mu_x", 1), ("mu_y", 0)):
+        if name in table:
+            label = result.ci.name if place else None
+            ax.plot(result.ci.ends(table[name]), [place] * 2, "|-", color=INK, label=label)
+    names = [f"{s.label}\n{s.mean * s.n:,.0f} of {s.n:,}" for s in (y, x)]
     canvas.name_ticks(ax.yaxis, [0, 1], [wrapped(name, 1.7, SMALL) for name in names])
-    return canvas.finish(ax, "Data", "Rate", percent=True)
+    outcome = model.study.value_name
+    return canvas.finish(ax, "Data", f"Rate of {outcome}" if outcome else "Rate", percent=True)
 
 
 def _points(ax: Axes, x: Array, values: Array, view: shapes.Span, colour: str, size: int) -> None:

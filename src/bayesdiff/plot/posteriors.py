@@ -191,7 +191,10 @@ def _curve(draws: Array, gap: shapes.Span | None = None) -> tuple[Array, Array]:
 def _exact_curve(posterior: Posterior, quantity: str) -> tuple[Array, Array] | None:
     if not isinstance(exact := posterior.distribution(quantity), Marginal):
         return None
-    is_shown = (np.abs(exact.below - 0.5) < 0.49995) & (exact.density > exact.density.max() / 500)
+    # A ratio's density can have a pole at 0, which holds next to none of its mass.
+    from_middle = np.abs(exact.below - 0.5)
+    peak = exact.density[from_middle <= max(0.45, from_middle.min())].max()
+    is_shown = (from_middle < 0.49995) & (peak / 500 < exact.density) & (exact.density < 500 * peak)
     # Steps are upright at the ends of the regions that it is cut to.
     gaps = np.flatnonzero(np.diff(exact.below[is_shown]) == 0) + 1
     values, heights = exact.values[is_shown], exact.density[is_shown]

@@ -1,9 +1,8 @@
-"""The data where one column is not all: against a covariate or a denominator, and by study."""
+"""The data where one column is not all: against a covariate or a denominator."""
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from scipy import special
 
 from bayesdiff.core.arrays import Array
 from bayesdiff.core.samples import NUMERATOR, PER, Sample
@@ -11,29 +10,11 @@ from bayesdiff.models.covariates import Adjustment
 from bayesdiff.models.study import Study
 from bayesdiff.plot import canvas
 from bayesdiff.plot.canvas import BLUE, ORANGE
-from bayesdiff.plot.intervals import Row, draw_forest
-from bayesdiff.results.result import Result
 from bayesdiff.results.wording import number
 
 MOST_POINTS = 200
 """Above this many values a group is drawn in summary, and no one's own row is shown."""
-_MOST_STUDIES = 40
 _BINS, _LEAST_IN_BIN = 20, 10  # enough to show a bend, and each the mean of a crowd
-
-
-def studies(result: Result, estimates: tuple[Array, Array], ax: Axes | None) -> Figure:
-    (sizes, errors), reach = estimates, special.ndtri(0.5 + result.ci.prob / 2)
-    totals = result.fit.model.study.sizes
-    rows = [
-        Row(f"Study {index + 1}, n = {n:,}", size, size - reach * error, size + reach * error)
-        for index, (n, size, error) in enumerate(zip(totals, sizes, errors, strict=True))
-    ]
-    shown = f", for the first {_MOST_STUDIES}" if rows[_MOST_STUDIES:] else ""
-    title = (
-        f"Cohen's d and its {result.ci.prob:.0%} CI{shown}; the median and {result.ci.name} of all"
-    )
-    rows = [*rows[:_MOST_STUDIES], Row("All", *result.interval("delta"))]
-    return draw_forest({"Standardised effect δ (SDs)": rows}, title, ax)
 
 
 def ratios(study: Study, ax: Axes) -> Figure:

@@ -55,13 +55,16 @@ def predictive(result: Result, kind: str = "posterior") -> Figure:
     bins = 30 if kind == "prior" else min(max(round(2.5 * math.sqrt(fewest)), 10), 30)
     edges = shapes.bin_edges(samples, shapes.hull(*spans), bins)
 
+    study = result.fit.model.study
+    xlabel = study.value_name or "Value"
+    if study.pairs:
+        xlabel = f"Difference in {study.value_name}" if study.value_name else "Difference"
     figure = canvas.new_figure(1.3 + 1.7 * len(samples))
     axes = figure.subplots(len(samples), sharex=True, squeeze=False)[:, 0]
     for ax, sample, values in zip(axes, samples, simulated, strict=True):
         _panel(ax, sample, values, edges, common, kind, named=ax is axes[0])
         ax.set(xlim=edges[[0, -1]], ylim=(0, None))
         share = "% of values" if common is None else f"% of those not {common:g}"
-        xlabel = "Difference" if result.fit.model.study.pairs else "Value"
         title = f"{kind.capitalize()} predictive check: {sample.label}"
         canvas.finish(ax, title, xlabel if ax is axes[-1] else "", share)
     return figure

@@ -131,19 +131,20 @@ def _estimates(result: Fitted, posterior: summaries.Posterior) -> Table:
 
 def _posterior(result: Fitted, decision: Decision | None) -> Block:
     caption = "The difference in the data's units, with the classical interval for comparison."
-    caption = caption if result.estimand == DIFFERENCE else "The standardised effect."
+    if result.estimand != DIFFERENCE:
+        caption = f"{labels.described(result, result.estimand)}."
     return picture(caption, plot.posterior, result, rope=decision.rope if decision else None)
 
 
 def _data(result: Fitted) -> list[Block]:
-    groups = labels.model_of(result).study.groups
-    rows = [["Data", "n", "mean", "sd"]] + [
-        [s.label, f"{s.n:,}", *(wording.number(v, s.sd / s.n**0.5) for v in (s.mean, s.sd))]
-        for s in groups
+    study = labels.model_of(result).study
+    figures = {group: study.figures(group) for group in study.groups}
+    rows = [
+        [group.label, f"{group.n:,}", *(wording.number(*figure) for figure in own.values())]
+        for group, own in figures.items()
     ]
-    if groups and groups[0].source.per:
-        rows = [["Data", "n", "ratio of sums"], *(row[:3] for row in rows[1:])]
-    blocks: list[Block] = [Table(rows)] if groups else []
+    header = ["Data", "n", *next(iter(figures.values()), ())]
+    blocks: list[Block] = [Table([header, *rows])] if rows else []
     with suppress(InputError):  # only summary statistics
         blocks.insert(0, picture("The observations.", plot.data, result))
     return blocks

@@ -76,9 +76,10 @@ def _sections(
         whole is results[0] and whole.distribution(whole.estimand).is_exact,
     )
     study = model.study
+    size = f", n = {study.size_in_words}{' pairs' * bool(study.pairs)}" if study.sizes else ""
+    has_ratio = any(each.is_ratio for each in model.quantities.values())
     sentences = [
-        f"We analysed {study.subject}, n = {study.size_in_words}{' pairs' * bool(study.pairs)}, "
-        f"with {how}, using {software()}.",
+        f"We analysed {study.subject}{size}, with {how}, using {software()}.",
         *(f"We {note[0].lower()}{note[1:]}" for note in sources.notes(study)),
         *(f"{remark.text}{cite(remark.source)}." for remark in words.remarks),
         f"The priors were {listed([f'{name} ~ {prior}' for name, prior in priors.items()])}.",
@@ -88,7 +89,8 @@ def _sections(
         words.h1 and not words.is_any_difference and "The effect's prior was cut to each of them.",
         by,
         results[0].fit.sampled and _sampling(results, cite),
-        f"Estimates are posterior means with {whole.ci.in_full}"
+        f"Estimates are posterior means{', or medians for ratios,' * has_ratio} with "
+        f"{whole.ci.in_full}"
         f"{', by numerical integration' * is_exact}, and are not restricted to either hypothesis.",
         whole.problems and "The analysis did not pass all of its checks.",
     ]

@@ -31,6 +31,17 @@ _WORKS = {
         "Rouder, J. N., & Morey, R. D. (2011). A Bayes factor meta-analysis of Bem's ESP claim. "
         "Psychonomic Bulletin & Review, 18, 682–689.",
     ),
+    "metabma": (
+        "Gronau et al., 2021",
+        "Gronau, Q. F., Heck, D. W., Berkhout, S. W., Haaf, J. M., & Wagenmakers, E.-J. (2021). A "
+        "primer on Bayesian model-averaged meta-analysis. Advances in Methods and Practices in "
+        "Psychological Science, 4(3).",
+    ),
+    "mcnemar": (
+        "McNemar, 1947",
+        "McNemar, Q. (1947). Note on the sampling error of the difference between correlated "
+        "proportions or percentages. Psychometrika, 12, 153–157.",
+    ),
     "cuped": (
         "Deng et al., 2013",
         "Deng, A., Xu, Y., Kohavi, R., & Walker, T. (2013). Improving the sensitivity of online "

@@ -88,8 +88,8 @@ def decide(
     model, study, sign = fit.model, fit.model.study, 1 if better == "higher" else -1
     if model.estimand != DIFFERENCE:
         raise InputError(
-            f"decide needs a difference in means, which a {model.words.name} does not have; "
-            "use probability(above=0), or probability(rope=...), which are about delta."
+            f"decide needs a difference in means, which this {model.words.name} does not have; "
+            f"use probability(), which is about {model.estimand}."
         )
     unit = size_of_unit(units, study.samples, study.baseline)
     terms: dict[str, Function] = {

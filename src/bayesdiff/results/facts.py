@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from bayesdiff.core.classical import Classical
+from bayesdiff.core.evidence import BayesFactor
 from bayesdiff.engines import EMBEDDED
 from bayesdiff.fit.model_fit import Fit
 from bayesdiff.models.study import Observed
@@ -38,6 +39,11 @@ class FitFacts:
         """The share of the difference's variance that the covariates explain, if there are any."""
         adjustment = self.fit.model.study.adjustment
         return adjustment.variance_removed if adjustment else None
+
+    @property
+    def heterogeneity(self) -> BayesFactor | None:
+        """For `meta`, the evidence that the studies differ. None if they are taken not to."""
+        return self.fit.model.heterogeneity
 
     @property
     def family(self) -> str:

@@ -78,7 +78,7 @@ class Result(FitFacts, Posterior):
         if not likelihood or not fit.bayes_factor:
             raise EvidenceError(f"H1's posterior is withheld, as {self.withheld['bridge']}.")
         known = model.under_h1(likelihood.posterior(tested))
-        draws = draws_from(known, fit.sampling, self.seed)
+        draws = draws_from(known, model, fit.sampling, self.seed)
         checks = Convergence.of_independent([*draws], draws[model.effect].size)
         return Drawn(draws, self.ci, checks, known)
 
@@ -220,6 +220,7 @@ class Result(FitFacts, Posterior):
             "summary": self.table(),
             "classical": asdict(self.classical),
             "observed": self.observed and self.observed._asdict(),
+            "heterogeneity": self.heterogeneity and self.heterogeneity.to_dict(),
             "variance_removed": self.variance_removed,
             "ci_kind": self.ci.kind,
             "notes": self.notes,

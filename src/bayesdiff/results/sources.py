@@ -15,8 +15,8 @@ def notes(study: Study) -> list[str]:
         rows = sum(group.source.rows or group.n for group in groups)
         blank = sum(source.blank_rows for source in repeated)
         found.append(
-            f"{verb} {rows:,} rows for each {unit}{' and condition' * (len(groups) > 1)}, so n "
-            "counts those units" + (f"; {blank:,} more had a missing value." if blank else ".")
+            f"{verb} each {unit}'s rows{' in a condition' * (len(groups) > 1)}, {rows:,} in all, "
+            "so n counts those units" + (f"; {blank:,} more had a missing value." if blank else ".")
         )
     if omitted(study):
         found.append(f"Left out {_omissions(study)} with a missing value.")
@@ -35,8 +35,11 @@ def _omissions(study: Study) -> str:
 
 
 def clauses(study: Study) -> list[str]:
-    """What a sentence for a paper must say of missing values."""
+    """What a sentence for a paper must say of repeated rows and missing values."""
     found = []
+    if unit := next((group.source.unit for group in study.groups if group.source.unit), ""):
+        verb = "added up" if study.source.per else "averaged"
+        found.append(f"each {unit}'s rows were {verb} first")
     if count := omitted(study):
         verb = "were" if count > 1 else "was"
         found.append(f"{_omissions(study)} with a missing value {verb} left out")

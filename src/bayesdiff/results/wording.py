@@ -2,7 +2,9 @@
 
 import math
 import textwrap
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+
+import numpy as np
 
 from bayesdiff.core.classical import Classical
 from bayesdiff.core.console import legible
@@ -10,7 +12,7 @@ from bayesdiff.core.evidence import ROUTE_NAMES, BayesFactor, format_from_log
 from bayesdiff.core.intervals import Interval
 from bayesdiff.fit.model_fit import Fit
 from bayesdiff.models.base import Model
-from bayesdiff.models.quantities import DIFFERENCE
+from bayesdiff.models.quantities import DIFFERENCE, Quantity, exp_within_floats
 from bayesdiff.models.words import Margin, Words, span
 from bayesdiff.results.summaries import Posterior, Table
 
@@ -40,25 +42,26 @@ def _spread(row: Mapping[str, float], ci: Interval) -> float:
     return (high - low) / 4
 
 
-def centre_of(row: Mapping[str, float]) -> float:
-    return row["mean"] if math.isfinite(row["mean"]) else row["median"]
+def centre_of(row: Mapping[str, float], quantity: Quantity) -> float:
+    return row["median"] if quantity.is_ratio or math.isnan(row["mean"]) else row["mean"]
 
 
-def _estimate(row: Mapping[str, float], ci: Interval, factor: float = 1, unit: str = "") -> str:
+def _estimate(model: Model, table: Table, ci: Interval, name: str, in_points: bool = False) -> str:
+    row, (factor, unit) = table[name], (100, " points") if in_points else (1, "")
     centre, low, high = (
         number(factor * value, factor * _spread(row, ci))
-        for value in (centre_of(row), *ci.ends(row))
+        for value in (centre_of(row, model.quantities[name]), *ci.ends(row))
     )
     return f"{centre}{unit} ({ci.name} {low} to {high})"
 
 
 def estimate_sentence(model: Model, words: Words, table: Table, ci: Interval) -> str:
-    row = table[model.estimand]
+    estimate = _estimate(model, table, ci, model.estimand, model.is_rate)
     if not model.is_rate:
         joint = ", " if words.is_of_difference else " of "
         subject = f"{words.centre}{joint}{model.study.subject}{',' * words.is_of_difference}"
-        return f"The {subject} is estimated at {_estimate(row, ci)}"
-    x, y = model.study.samples
+        return f"The {subject} is estimated at {estimate}"
+    x, y = model.study.groups
     rates = " → ".join(f"{number(100 * s.mean, 100 * max(x.mean, y.mean))}%" for s in (y, x))
     lift = (
         f", a {'lift' if x.mean >= y.mean else 'drop'} of {abs(x.mean / y.mean - 1):.1%}"
@@ -67,8 +70,7 @@ def estimate_sentence(model: Model, words: Words, table: Table, ci: Interval) ->
     )
     return (
         f"From {y.label} to {x.label} the rate went {rates}{lift}; the "
-        f"{'adjusted' if model.study.adjustment else 'estimated'} difference is "
-        f"{_estimate(row, ci, 100, ' points')}"
+        f"{'adjusted' if model.study.adjustment else 'estimated'} difference is {estimate}"
     )
 
 
@@ -83,22 +85,37 @@ def _observed_sentence(model: Model, table: Table, ci: Interval) -> str:
         return f" {opening}: {' → '.join(ratios)}."
     name = "Cohen's d_z" if model.study.pairs else "Cohen's d"
     size = f", {name} {observed.cohens_d:z.2f}" if math.isfinite(observed.cohens_d) else ""
-    return f" {opening}: a mean difference of {number(observed.difference, precision)}{size}."
+    value = number(model.study.measured(observed.difference), precision)
+    if model.quantities[model.estimand].is_ratio:
+        return f" {opening}: a ratio of {value}{size and f'{size} of the logs'}."
+    return f" {opening}: a mean difference of {value}{size}."
+
+
+def heterogeneity_clause(factor: BayesFactor, figure: Callable[[float], str]) -> str:
+    claim = "differ" if factor.log_bf10 >= 0 else "share one effect"
+    return f"{factor.grade} evidence that the studies {claim}, BF = {figure(abs(factor.log_bf10))}"
+
+
+def _heterogeneity_sentences(model: Model, posterior: Posterior) -> str:
+    if not (factor := model.heterogeneity):
+        return ""
+    table, ci = posterior.table(), posterior.ci
+    tau, new = (_estimate(model, table, ci, name) for name in ("tau", "delta_new"))
+    return (
+        f" There is {heterogeneity_clause(factor, format_from_log)}. If they differ, the SD of "
+        f"their effects is {tau}. A new study's effect is expected at {new}."
+    )
 
 
 def factor_name(words: Words, *, for_h1: bool = True) -> str:
     return f"BF{words.subscript}0" if for_h1 else f"BF0{words.subscript}"
 
 
-def _odds(words: Words, factor: BayesFactor) -> str:
+def _odds(
+    words: Words, factor: BayesFactor, figure: Callable[[float], str] = format_from_log
+) -> str:
     name = factor_name(words, for_h1=factor.log_bf10 >= 0)
-    return f"{name} = {format_from_log(abs(factor.log_bf10))}"
-
-
-def _is_at_odds(factor: BayesFactor | None, row: Mapping[str, float], ci: Interval) -> bool:
-    """Whether the verdict is for H0 while the interval excludes 0."""
-    low, high = ci.ends(row)
-    return factor is not None and factor.log_bf10 < 0 and not low <= 0 <= high
+    return f"{name} = {figure(abs(factor.log_bf10))}"
 
 
 def claim(words: Words, factor: BayesFactor) -> str:
@@ -132,7 +149,7 @@ def chance_within(margin: Margin, posterior: Posterior) -> float:
 def margin_in_words(model: Model, margin: Margin) -> str:
     assert margin.tested.margin
     kind = "non-inferiority margin" if margin.tested.is_non_inferiority else "margin"
-    ends = span(margin.tested.margin)
+    ends = margin.ends or span(margin.tested.margin)
     if model.is_rate:
         ends = f"{span(margin.tested.margin, 100)} points"
     return f"within the {kind}, {ends}" + (f" ({margin.otherwise})" if margin.otherwise else "")
@@ -141,29 +158,34 @@ def margin_in_words(model: Model, margin: Margin) -> str:
 def _margin_sentence(model: Model, posterior: Posterior) -> str:
     if not (margin := model.margin):
         return ""
-    effect = "difference" if margin.quantity == DIFFERENCE else "standardised effect"
     return (
-        f"With probability {percent(chance_within(margin, posterior))}, the {effect} for "
+        f"With probability {percent(chance_within(margin, posterior))}, the {margin.noun} for "
         f"{model.study.subject} is {margin_in_words(model, margin)}. "
     )
 
 
-def change_in_odds(words: Words, margin: Margin, factor: BayesFactor) -> str:
+def change_in_odds(
+    words: Words,
+    margin: Margin,
+    factor: BayesFactor,
+    figure: Callable[[float], str] = format_from_log,
+) -> str:
     """An interval null has odds of its own under the prior, which are seldom even."""
     sign = 1 if factor.log_bf10 >= 0 else -1
     sides = "H1 against H0" if sign > 0 else "H0 against H1"
-    text = f"the data multiply the prior's odds of {sides} by {_odds(words, factor)}"
+    text = f"the data multiply the prior's odds of {sides} by {_odds(words, factor, figure)}"
     if not margin.tested.prior:
         return text
     before = sign * float(margin.tested.log_prior_odds())
     after = before + abs(factor.log_bf10)
-    return f"{text}, from {format_from_log(before, 3)} to {format_from_log(after, 3)}"
+    return f"{text}, from {figure(before)} to {figure(after)}"
 
 
 def _qualified(model: Model, posterior: Posterior, table: Table) -> str:
     clause = pull_on(model, posterior)
     pulled = f" That rests on the prior: {clause}." if clause else ""
-    return pulled + _observed_sentence(model, table, posterior.ci)
+    observed = _observed_sentence(model, table, posterior.ci)
+    return pulled + observed + _heterogeneity_sentences(model, posterior)
 
 
 def headline(model: Model, factor: BayesFactor | None, posterior: Posterior) -> str:
@@ -173,7 +195,9 @@ def headline(model: Model, factor: BayesFactor | None, posterior: Posterior) -> 
         _margin_sentence(model, posterior),
         estimate_sentence(model, words, table, ci),
     )
-    is_at_odds = not opening and _is_at_odds(factor, table[model.estimand], ci)
+    low, high = ci.ends(table[model.estimand])
+    equal = int(model.quantities[model.estimand].is_one_if_equal)
+    is_at_odds = not opening and factor and factor.log_bf10 < 0 and not low <= equal <= high
     end = f".{_qualified(model, posterior, table)}"
     if not model.leads_with_evidence:
         above = posterior.probability(DIFFERENCE, above=0)
@@ -187,7 +211,9 @@ def headline(model: Model, factor: BayesFactor | None, posterior: Posterior) -> 
         evidence = f"The data are {factor.grade} evidence {claim(words, factor)}"
         opening = f"{evidence} ({_odds(words, factor)})"
         if is_at_odds:
-            return f"{opening}, but {estimate[0].lower()}{estimate[1:]}, which excludes 0{end}"
+            return (
+                f"{opening}, but {estimate[0].lower()}{estimate[1:]}, which excludes {equal}{end}"
+            )
         opening += ". "
     return opening + estimate + end
 
@@ -195,7 +221,8 @@ def headline(model: Model, factor: BayesFactor | None, posterior: Posterior) -> 
 def setting(model: Model) -> list[str]:
     """The model, the data and the priors, a sentence each."""
     words = model.words
-    lines = [f"{words.title[0].upper()}{words.title[1:]}; n = {model.study.size_in_words}."]
+    size = f"; n = {model.study.size_in_words}" if model.study.sizes else ""
+    lines = [f"{words.title[0].upper()}{words.title[1:]}{size}."]
     if words.h1:
         lines[0] += f" H1: {words.h1}. H0: {words.h0}."
     priors = "; ".join(f"{name} ~ {prior}" for name, prior in words.priors.items())
@@ -247,7 +274,7 @@ def estimate_rows(
     posterior: Posterior, names: Iterable[str] | None = None, model: Model | None = None
 ) -> Rows:
     """A ratio shows its median, as its mean is at the mercy of the divisor's tail."""
-    ratios = [name for name, each in model.quantities.items() if each.divisor] if model else []
+    ratios = [name for name, each in model.quantities.items() if each.is_ratio] if model else []
     ci = posterior.ci
     rows = [["", "mean", "sd", ci.name, "MCSE"]]
     for name, row in posterior.table(names).items():
@@ -270,8 +297,11 @@ def classical_sentence(test: Classical) -> str:
         return f"For comparison, {test.test} p {p}, Newcombe's 95% CI {low} to {high} points."
     if math.isinf(test.df):
         return f"For comparison, {test.test} z = {test.t:.2f}, p {p}."
-    df = f"{test.df:.1f}".removesuffix(".0")
-    return f"For comparison, {test.test} t({df}) = {test.t:.2f}, p {p}, 95% CI {low} to {high}."
+    df, name = f"{test.df:.1f}".removesuffix(".0"), "95% CI"
+    if test.is_of_logs:
+        precision, name = math.exp(test.difference) * test.standard_error, "95% CI of the ratio"
+        low, high = (number(end, precision) for end in exp_within_floats(np.array(test.ci)))
+    return f"For comparison, {test.test} t({df}) = {test.t:.2f}, p {p}, {name} {low} to {high}."
 
 
 def checks_sentence(fit: Fit) -> str:
