@@ -11,7 +11,7 @@ from bayesdiff.analyses.design.planning import design
 from bayesdiff.analyses.prior_sensitivity import Sensitivity, sensitivity
 from bayesdiff.api.comparison import compare
 from bayesdiff.api.groups import proportions, two_groups, two_groups_from_stats
-from bayesdiff.api.own_programs import marginal_likelihood
+from bayesdiff.api.own_programs import fit_stan, marginal_likelihood
 from bayesdiff.api.t_statistics import log_bf_from_t, meta
 from bayesdiff.api.ttests import (
     ttest_from_stats,
@@ -69,6 +69,7 @@ __all__ = [
     "bayes_factor",
     "compare",
     "design",
+    "fit_stan",
     "log_bf_from_t",
     "marginal_likelihood",
     "meta",

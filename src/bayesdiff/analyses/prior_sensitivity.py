@@ -66,7 +66,7 @@ def sensitivity(result: Result, *, scales: ArrayLike | None = None) -> Sensitivi
     fit.
 
     Args:
-        scales: By default 50, from 0.01 to 1.5. For `two_groups` they are in the data's units,
+        scales: By default 50, from 0.01 to 1.5. Where the effect is not in SDs they run
             up to three times the prior's own. That of `AnySize` is its largest size, and the
             smallest follows.
 
@@ -76,9 +76,8 @@ def sensitivity(result: Result, *, scales: ArrayLike | None = None) -> Sensitivi
         [1.59, 1.86]
     """
     model, own = model_under_test(result, "sensitivity"), own_scale(result)
-    usual = (
-        np.linspace(0.01, 1.5, 50) if model.leads_with_evidence else own * np.geomspace(0.01, 3, 50)
-    )
+    is_in_sds = model.words.is_standardised
+    usual = np.linspace(0.01, 1.5, 50) if is_in_sds else own * np.geomspace(0.01, 3, 50)
     given = usual if scales is None else np.ravel(np.array(scales, object))
     if not 0 < len(given) <= _MAX_SCALES:
         raise InputError(f"scales has {len(given)} values; give from 1 to {_MAX_SCALES:,}.")
@@ -114,5 +113,8 @@ def model_under_test(result: Any, analysis: str) -> Model:
 
 def own_scale(result: Result) -> float:
     if (prior := model_under_test(result, "sensitivity").tested.prior) is None:
-        raise InputError("sensitivity needs a prior on the effect; this H1 is the family's priors.")
+        raise InputError(
+            "sensitivity needs a prior on the effect whose scale can vary, and this H1 is the "
+            "family's or the program's own priors; pass prior=."
+        )
     return prior.scale

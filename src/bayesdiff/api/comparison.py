@@ -51,17 +51,21 @@ def compare(models: Mapping[str, Any], *, criterion: str = "loo") -> Any:
         raise InputError("models needs a dict of two or more fits, by name.")
     ours = {name: model for name, model in models.items() if isinstance(model, Result)}
     samples = [sample for result in ours.values() for sample in result.fit.model.study.samples]
-    by_row = len(ours) < len(models) or any(sample.columns for sample in samples)
+    programs = {name: r for name, r in ours.items() if not r.fit.model.study.samples}
+    by_row = len(ours) - len(programs) < len(models) or any(sample.columns for sample in samples)
     blocks = {
         name: _own_blocks(model, criterion, by_row)
         if name in ours
         else _blocks(name, model, criterion)
         for name, model in models.items()
     }
-    first = next(iter(blocks))
+    first = next((name for name in blocks if name not in programs), next(iter(blocks)))
+    for name, result in programs.items():
+        blocks[name] = _by_position(name, blocks[name][0], result, blocks[first], first in programs)
     reference = _concatenate(blocks[first])
     scores = [_matched(reference, own, f"{name!r} and {first!r}") for name, own in blocks.items()]
-    measures = [program.measure for r in ours.values() if (program := r.fit.model.program)]
+    built_in = (result.fit.model for name, result in ours.items() if name not in programs)
+    measures = [model.program.measure for model in built_in if model.program]
     require_same_measure((each.mass_at_zero, each.discrete) for each in measures)
     counts, elpd = reference.counts, np.array([own.elpd for own in scores])
     totals, errors = np.transpose([total_and_error(row, counts) for row in elpd])
@@ -81,6 +85,20 @@ def compare(models: Mapping[str, Any], *, criterion: str = "loo") -> Any:
     frame.insert(0, "rank", range(len(frame)))
     frame.attrs["criterion"] = criterion
     return frame
+
+
+def _by_position(
+    name: str, own: _Block, result: Result, others: list[_Block], is_unknown: bool
+) -> list[_Block]:
+    """A user's `log_lik` does not say what it is of, so its order is taken to be the others'."""
+    values, study = _concatenate(others).values, result.fit.model.study
+    is_held = is_unknown or study.holds(values) or all(study.holds(b.values) for b in others)
+    if len(own.values) != len(values) or not is_held:
+        raise InputError(
+            f"{name!r} has a log_lik of {len(own.values):,} values, and the other models have "
+            f"{len(values):,} observations; fit the same data, in the same order and units."
+        )
+    return [own._replace(values=values)]
 
 
 def _take(scores: Scores, rows: Any) -> Scores:

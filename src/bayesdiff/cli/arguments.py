@@ -16,8 +16,11 @@ from bayesdiff.cli.flags import (
     add_hypotheses,
     add_output,
     add_sampling,
+    add_summaries,
+    parse_prior,
 )
 from bayesdiff.core.errors import InputError
+from bayesdiff.core.hypotheses import ALTERNATIVES
 from bayesdiff.engines.base import SAMPLERS
 from bayesdiff.models import choice
 from bayesdiff.models.meta import MODELS
@@ -72,9 +75,8 @@ def _add_studies(command: argparse.ArgumentParser) -> None:
 def _add_program(command: argparse.ArgumentParser) -> None:
     command.add_argument("program", metavar="MODEL.stan")
     command.add_argument("--data", metavar="DATA.json")
-    command.add_argument(
-        "--fit", nargs="+", metavar="CSV", help="CmdStan's draws, if you have them"
-    )
+    command.add_argument("--inits", metavar="INITS.json", help="where chains start")
+    command.add_argument("--max-depth", type=int, metavar="N", help="of NUTS's trees: 10")
     names: dict[str, Any] = {"nargs": "*", "metavar": "PARAMETER"}
     command.add_argument("--improper", **names, help="a missing or improper prior is meant")
     command.add_argument("--normalised", **names, help="these priors are right as written")
@@ -84,6 +86,15 @@ def _add_program(command: argparse.ArgumentParser) -> None:
         metavar="PARAMETER",
         help="these bounds belong to the likelihood",
     )
+
+
+def _add_effect(command: argparse.ArgumentParser) -> None:
+    test = command.add_argument_group("the test")
+    test.add_argument("--effect", metavar="PARAMETER", help="the one to test: 'b[2]'")
+    test.add_argument("--prior", type=parse_prior, help="on the effect: 'normal(0, 0.5)'")
+    test.add_argument("--alternative", choices=ALTERNATIVES)
+    test.add_argument("--null", nargs="+", type=float, help="a value, or an interval's two ends")
+    add_summaries(add_output(command))
 
 
 def parser() -> argparse.ArgumentParser:
@@ -126,8 +137,13 @@ def parser() -> argparse.ArgumentParser:
     meta = command("meta", "combine several studies")
     _add_studies(meta)
 
+    own = command("fit-stan", "fit your own .stan program, and test one of its parameters")
+    _add_program(own)
+    _add_effect(own)
+
     program = command("marginal-likelihood", "find the evidence for your own .stan program")
     _add_program(program)
+    program.add_argument("--fit", nargs="+", metavar="CSV", help="CmdStan's draws, if you have any")
     add_output(program)
 
     batch = command("batch", "compare many metrics, arms and segments")
@@ -138,4 +154,5 @@ def parser() -> argparse.ArgumentParser:
     for sampled in (paired, one_sample, independent, two_groups, rates, meta, batch):
         add_sampling(sampled).add_argument("--sampler", choices=SAMPLERS)
     add_sampling(program)
+    add_sampling(own)
     return top

@@ -15,7 +15,7 @@ def run(arguments: Namespace) -> None:
     flags = {name: value for name, value in vars(arguments).items() if value is not None}
     idle_flags.refuse(flags)
     flags |= {name: dict(pairs) for name, pairs in take(flags, "priors", "split").items()}
-    inputs = [flags[name] for name in ("file", "program", "data") if name in flags]
+    inputs = [flags[name] for name in ("file", "program", "data", "inits") if name in flags]
     output = Output(**take(flags, "json", "report", "export", "output", "force"))
     output.check_targets([*inputs, *flags.get("fit", [])])
     _COMMANDS[flags.pop("command")](flags, output)
@@ -42,9 +42,20 @@ def _fit(test: Callable[..., Any], flags: Flags, output: Output) -> None:
     output.show(result, extras | ({"decision": result.decide(**stakes)} if deciding else {}))
 
 
+def _with_overrules(flags: Flags) -> Flags:
+    """A flag that names no parameter is about all of them."""
+    named = take(flags, "improper", "normalised")
+    return flags | {name: parameters or True for name, parameters in named.items()}
+
+
 def _marginal_likelihood(flags: Flags, output: Output) -> None:
-    flags |= {name: names or True for name, names in take(flags, "improper", "normalised").items()}
-    output.show(bd.marginal_likelihood(**flags))
+    output.show(bd.marginal_likelihood(**_with_overrules(flags)))
+
+
+def _fit_stan(flags: Flags, output: Output) -> None:
+    if len(flags.get("null", ())) == 1:
+        (flags["null"],) = flags["null"]
+    _fit(bd.fit_stan, _with_overrules(flags), output)
 
 
 _COMMANDS: dict[str, Callable[[Flags, Output], None]] = {
@@ -54,6 +65,7 @@ _COMMANDS: dict[str, Callable[[Flags, Output], None]] = {
     "two-groups": partial(_compare, bd.two_groups),
     "proportions": partial(_fit, bd.proportions),
     "meta": partial(_fit, bd.meta),
+    "fit-stan": _fit_stan,
     "marginal-likelihood": _marginal_likelihood,
     "batch": batch_command.run,
     "design": lambda flags, output: output.show(bd.design(**flags)),

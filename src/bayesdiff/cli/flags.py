@@ -126,16 +126,20 @@ def add_output(command: argparse.ArgumentParser, *, posterior: bool = False) -> 
     group.add_argument("--force", **SWITCH, help="overwrite files that are not our own output")
     if posterior:
         group.add_argument("--export", metavar="FOLDER", help="also write the fit for R")
-        group.add_argument("--ci-prob", type=float, metavar="P", help="of the intervals: 0.95")
-        group.add_argument("--ci-kind", choices=intervals.KINDS, help="shortest, or equal tails")
-        group.add_argument("--apa", **SWITCH, help="also give a sentence for a paper")
+        add_summaries(group)
         group.add_argument("--decide", **SWITCH, help="also give chances and expected losses")
         group.add_argument("--rope", **INTERVAL, help="differences that count as none")
         group.add_argument("--at-least", type=float, metavar="DIFF", help="one that would matter")
         group.add_argument("--better", choices=("higher", "lower"), help="which values are")
-        group.add_argument("--sensitivity", **SWITCH, help="also vary the prior's scale")
         group.add_argument("--sequential", **SWITCH, help="also follow the evidence row by row")
     return group
+
+
+def add_summaries(group: Any) -> None:
+    group.add_argument("--ci-prob", type=float, metavar="P", help="of the intervals: 0.95")
+    group.add_argument("--ci-kind", choices=intervals.KINDS, help="shortest, or equal tails")
+    group.add_argument("--apa", **SWITCH, help="also give a sentence for a paper")
+    group.add_argument("--sensitivity", **SWITCH, help="also vary the prior's scale")
 
 
 def add_sampling(command: argparse.ArgumentParser) -> Any:

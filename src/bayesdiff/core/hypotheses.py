@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from bayesdiff.core.arrays import Array, Numbers
-from bayesdiff.core.errors import InputError, require_choice, require_interval
+from bayesdiff.core.errors import InputError, require_choice, require_interval, require_number
 from bayesdiff.core.priors import Cauchy, EffectPrior, log_pdf_within, require_prior
 from bayesdiff.core.samples import Sample, pooled_sd
 
@@ -32,12 +32,13 @@ def default_scale(n_x: Numbers, n_y: Numbers) -> Numbers:
 
 @dataclass(frozen=True)
 class Hypotheses:
-    """H1 is the prior cut to `regions`. H0 is an effect of 0, or the prior cut to `interval`.
+    """H1 is the prior cut to `regions`. H0 is an effect of `point`, or the prior cut to `interval`.
 
     Attributes:
         prior: None where it is left to a two-group family.
         units: Those that the caller gave the prior and the interval in.
         is_stated: Whether the caller gave the prior.
+        bounds: Those of a user's parameter.
     """
 
     prior: Any
@@ -45,6 +46,8 @@ class Hypotheses:
     interval: Region | None
     units: str = "sd"
     is_stated: bool = False
+    point: float = 0.0
+    bounds: Region = EVERYWHERE
 
     @classmethod
     def of(
@@ -76,17 +79,36 @@ class Hypotheses:
             raise InputError(f"null={null} has no mass under the prior {prior}; change either.")
         return tested
 
+    @classmethod
+    def within(cls, bounds: Region, prior: Any, alternative: str, null: Any) -> "Hypotheses":
+        """Check those about a user's parameter, whose null may be any value."""
+        if prior is not None:
+            require_prior("prior", prior, EffectPrior)
+        is_point = isinstance(null, Real)
+        tested = cls.checked(prior, alternative, 0 if is_point else null, 1)
+        point = require_number("null", null) if is_point else 0.0
+        interval = tested.interval and _overlap(tested.interval, bounds)
+        tested = replace(tested, interval=interval, point=point, bounds=bounds)
+        if not tested.regions or (interval and interval[0] >= interval[1]):
+            raise InputError(
+                f"null={null} with alternative={alternative!r} leaves a hypothesis nothing within "
+                f"the effect's bounds, {bounds[0]:g} to {bounds[1]:g}."
+            )
+        return tested
+
+    @property
+    def _sides(self) -> dict[str, Region]:
+        """The parts of H1 below the null and above it."""
+        low, high = self.interval or (self.point, self.point)
+        sides = {"<": (-math.inf, low), ">": (high, math.inf)}
+        tested = {"less": "<", "greater": ">"}.get(self.alternative, "<>")
+        kept = {side: _overlap(sides[side], self.bounds) for side in tested}
+        return {side: (start, end) for side, (start, end) in kept.items() if start < end}
+
     @property
     def regions(self) -> list[Region]:
-        if self.interval is None and self.alternative == "two-sided":
-            return [EVERYWHERE]
-        low, high = self.interval or (0.0, 0.0)
-        sides = {"less": (-math.inf, low), "greater": (high, math.inf)}
-        return [
-            (start, end)
-            for side, (start, end) in sides.items()
-            if self.alternative in (side, "two-sided") and start < end
-        ]
+        is_whole = self.interval is None and self.alternative == "two-sided"
+        return [self.bounds] if is_whole else [*self._sides.values()]
 
     def times(self, factor: float) -> "Hypotheses":
         """The same, about a multiple of the effect."""
@@ -118,7 +140,8 @@ class Hypotheses:
 
     def conflict(self) -> str | None:
         """Say so if a one-sided alternative keeps only a far tail of the prior."""
-        opposite = self.prior and self.prior.loc * (1 if self.alternative == "less" else -1) > 0
+        opposite = self.prior and (self.prior.loc > self.point) == (self.alternative == "less")
+        opposite = opposite and self.prior.loc != self.point
         if self.alternative == "two-sided" or not opposite or self.log_mass() > _CONFLICTING_MASS:
             return None
         return (
@@ -145,19 +168,21 @@ class Hypotheses:
 
     def describe_null(self, name: str = "delta") -> str:
         if not self.interval:
-            return f"{name} = 0"
+            return f"{name} = {self.point:.10g}"
         low, high = self.interval
         if math.isinf(high - low):
             return f"{name} ≤ {high:.4g}" if math.isinf(low) else f"{name} ≥ {low:.4g}"
         return f"{low:.4g} < {name} < {high:.4g}"
 
     def describe_alternative(self, name: str = "delta") -> str:
-        if self.regions == [EVERYWHERE]:
-            return f"{name} ≠ 0"
-        return " or ".join(
-            f"{name} < {high:.4g}" if low == -math.inf else f"{name} > {low:.4g}"
-            for low, high in self.regions
-        )
+        if not self.interval and len(self._sides) == 2:
+            return f"{name} ≠ {self.point:.10g}"
+        ends = {side: region[side == "<"] for side, region in self._sides.items()}
+        return " or ".join(f"{name} {side} {end:.4g}" for side, end in ends.items())
+
+
+def _overlap(first: Region, second: Region) -> Region:
+    return max(first[0], second[0]), min(first[1], second[1])
 
 
 def size_of_unit(units: str, samples: Sequence[Sample], baseline: float) -> float:

@@ -3,6 +3,8 @@
 import json
 import os
 import re
+from collections import defaultdict
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
@@ -64,6 +66,16 @@ def shipped(name: str) -> Program:
     return Program.from_file(folder / f"{name}.stan")
 
 
+def by_variable(columns: Mapping[str, Any]) -> dict[str, Array]:
+    """Columns such as `L.2.1`, each of one shape, as arrays whose indices come last."""
+    elements: dict[str, dict[tuple[int, ...], Any]] = defaultdict(dict)
+    for column, values in columns.items():
+        name, *index = column.split(".")
+        elements[name][tuple(map(int, index))] = values
+    arrays = {name: np.stack([own[i] for i in sorted(own)], -1) for name, own in elements.items()}
+    return {name: a.reshape((*a.shape[:-1], *max(elements[name]))) for name, a in arrays.items()}
+
+
 def stan_json(data: Any) -> str:
     """Stan's JSON. Infinities go in quotes, the one spelling that every reader takes."""
     import stanio
@@ -109,7 +121,7 @@ class Sampling:
         return sampling
 
     def warmup_from(self, start: "Start | None") -> int:
-        return self.warmup or (QUICK_WARMUP if start else FULL_WARMUP)
+        return self.warmup or (QUICK_WARMUP if start and start.metric else FULL_WARMUP)
 
     def more_careful(self) -> "Sampling":
         """Smaller steps, a tuned metric, and chains four times as long."""
@@ -122,10 +134,17 @@ class Sampling:
 
 
 class Start(NamedTuple):
-    """Each chain's first point, and a first guess at the covariance, both unconstrained."""
+    """Each chain's first point, and any first guess at the covariance, both unconstrained."""
 
     points: Array
-    covariance: Array
+    covariance: Array | None
+
+    @property
+    def metric(self) -> dict[str, Any]:
+        """As both samplers take it."""
+        return (
+            {} if self.covariance is None else {"metric": "dense_e", "inv_metric": self.covariance}
+        )
 
 
 def by_column(names: list[str], table: Array) -> Draws:

@@ -11,7 +11,7 @@ from typing import Any
 from bayesdiff.core.arrays import Array, Draws
 from bayesdiff.core.errors import EngineError
 from bayesdiff.engines import compiled_density, embedded
-from bayesdiff.engines.base import Program, Sampling, Start
+from bayesdiff.engines.base import Program, Sampling, Start, by_variable
 from bayesdiff.engines.density import Density
 from bayesdiff.engines.stan_csv import read_fit
 from bayesdiff.engines.toolchain import built, private_folder
@@ -72,12 +72,8 @@ def density(program: Program, data: str) -> Density:
 
 
 def _initial_values(density: Density, point: Array) -> dict[str, Any]:
-    """A point as CmdStan's inits, for programs whose parameters are scalars and vectors."""
-    values: dict[str, Any] = {}
-    for column, value in zip(density.names, density.constrain(point[None])[0], strict=True):
-        name, _, index = column.partition(".")
-        values[name] = [*values.get(name, []), value] if index else value
-    return values
+    """A point as CmdStan's inits."""
+    return by_variable(dict(zip(density.names, density.constrain(point[None])[0], strict=True)))
 
 
 def sample(
@@ -88,7 +84,7 @@ def sample(
     if start:
         transform = density(program, data)
         inits = [_initial_values(transform, point) for point in start.points]
-        warm = {"inits": inits, "metric": "dense_e", "inv_metric": start.covariance}
+        warm = {"inits": inits, **start.metric}
     with private_folder() as folder, _quiet():
         (folder / "data.json").write_text(data)
         try:

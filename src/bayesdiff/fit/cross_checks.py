@@ -22,14 +22,14 @@ _QUICK = replace(EMBEDDED, sampler="importance")
 
 
 def by_savage_dickey(runs: Runs, effect: str, h1: Run) -> BayesFactor:
-    assert runs.null_density
+    assert runs.null_density and runs.program.own
     all_draws = Replicator(runs.program, runs.alternative.parts, h1.draws)
     table = all_draws.some(_DRAWS[runs.sampling.sampler]).table
-    # A table starts with H1's parameters, and H0 has all but one of them.
-    names = [name for name in table if not name.endswith("__")]
-    tested = next(i for i, name in enumerate(names) if name not in runs.null_density.names)
+    shared = runs.null_density.model.param_unc_names()
+    tested = next(i for i, name in enumerate(runs.h1_dimensions) if name not in shared)
+    offsets = column(table, effect) - runs.program.own.point
     found = savage_dickey.log_bayes_factor(
-        table[POINTS], table["lp__"], tested, column(table, effect), runs.null_density
+        table[POINTS], table["lp__"], tested, offsets, runs.null_density
     )
     if found is None:
         raise EvidenceError("the null lies too far out in the posterior's tail")
@@ -65,7 +65,7 @@ def by_pinning(runs: Runs, effect: str, h1: Run, seed: int) -> BayesFactor:
 def prior_problems(runs: Runs, effect: str) -> list[str]:
     """Whether the prior that the program says it has is the one that the result states."""
     table, own = runs.alternative.runs[0].draws, runs.program.own
-    if own is None or LOG_EFFECT_PRIOR not in table:
+    if own is None or LOG_EFFECT_PRIOR not in table or not runs.program.study.samples:
         return []
     some = slice(None, None, 100)
     region = runs.alternative.parts[0].region or EVERYWHERE

@@ -3,7 +3,7 @@
 import math
 from dataclasses import replace
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -14,7 +14,9 @@ from bayesdiff.core.progress import track
 from bayesdiff.engines import EMBEDDED, engine_of
 from bayesdiff.engines.base import POINTS, Sampling
 from bayesdiff.engines.density import Density
-from bayesdiff.fit.pipeline import Run, Target, mix_runs
+from bayesdiff.fit.checks import Convergence
+from bayesdiff.fit.peak_search import UserTarget
+from bayesdiff.fit.pipeline import Run, Target, mix_runs, without_parameters
 from bayesdiff.fit.replication import PART, density_of
 from bayesdiff.models.program import Part, StanProgram, column
 
@@ -58,6 +60,7 @@ class Runs(NamedTuple):
     null: Hypothesis | None
     unrestricted: Hypothesis
     null_density: Density | None
+    h1_dimensions: list[str]
 
     def problems(self) -> list[str]:
         named = {"H1": self.alternative, "H0": self.null}
@@ -81,11 +84,14 @@ def target_of(
     data = program.data(part, program.rows)
     # Importance sampling is over before a compiled program would have loaded.
     engine = engine_of(sampling if sampling.sampler == "nuts" else EMBEDDED)
+    density = engine.density(program.source, data)
+    if not (guesses := program.guesses(part)):
+        return UserTarget(program.source, data, density, inits=program.inits_for(part))
     return Target(
         program.source,
         data,
-        engine.density(program.source, data),
-        program.guesses(part),
+        density,
+        guesses,
         program.reported if checked else None,
         partial(program.unconstrained, part),
     )
@@ -119,6 +125,8 @@ def run_hypotheses(
             if not is_covered and _is_too_coarse(program, job, run):
                 finer = program.refined()
                 return run_hypotheses(finer, effect, sampling, seed, estimates=estimates)
+            if job.part.region and not job.target.is_built_in:
+                run = _with_outputs(program, job.part, run, sampling)
             runs.append(replace(run, marginal=run.marginal and program.marked(run.marginal)))
             advance()
     alternative = Hypothesis(sides, runs[: len(sides)])
@@ -129,16 +137,35 @@ def run_hypotheses(
         Hypothesis([null], [runs[len(sides)]]) if null else None,
         Hypothesis([whole], runs[-1:]) if is_cut else alternative,
         jobs[len(sides)].target.density if null else None,
+        jobs[0].target.density.model.param_unc_names(),
     )
 
 
 def _run(job: _Job, sampling: Sampling, rng: np.random.Generator) -> Run | None:
     """None if importance sampling was asked for, and failed. A point null tries that first."""
+    if not (density := job.target.density).size:
+        checks = Convergence.of_independent([], 1)
+        return Run({POINTS: np.empty((1, 1, 0))}, checks, (), without_parameters(density))
     needs_draws = job.part.region is not None
     if sampling.sampler != "nuts":
         return job.target.weigh(sampling, rng, draws=needs_draws)
     quick = None if needs_draws else job.target.weigh(sampling, rng, draws=False)
     return quick or job.target.run(sampling, rng)
+
+
+def _with_outputs(program: StanProgram, part: Part, run: Run, sampling: Sampling) -> Run:
+    """A user's run was checked on the sampler's scale. This adds all else that is reported."""
+    draws = run.draws | program.generated(part, run.draws)
+    reported = program.reported(draws)
+    # A constant, such as a correlation matrix's diagonal, has nothing to converge.
+    varying = {name: v for name, v in reported.items() if np.isfinite(v).all() and np.ptp(v) > 0}
+    found = Convergence.of(varying or {"lp__": draws["lp__"]}, draws, sampling.max_depth)
+    places = {name: place for place, name in enumerate(varying)}
+    size, columns = draws["lp__"].size, dict[str, Any]()
+    for key, perfect in (("r_hat", 1), ("ess_bulk", size), ("ess_tail", size), ("mcse_share", 0)):
+        own = np.append(getattr(found, key), perfect)
+        columns[key] = own[[places.get(name, -1) for name in reported]]
+    return replace(run, draws=draws, convergence=replace(found, names=[*reported], **columns))
 
 
 def with_draws(runs: Runs, part: Part, run: Run, seed: int, *, chains: bool = False) -> Run:

@@ -44,6 +44,8 @@ class Fit:
     evidence: Evidence
     problems: tuple[str, ...]
     sampled: Sampled | None = None
+    audited: MarginalLikelihood | str | None = None
+    """For a user's program, its marginal likelihood, or why there is none."""
 
     @property
     def sampler(self) -> str:
@@ -60,6 +62,8 @@ class Fit:
     @cached_property
     def marginal(self) -> MarginalLikelihood | None:
         """That of the program's own H1, or if there is no program, of the tested one."""
+        if self.audited:
+            return None if isinstance(self.audited, str) else self.audited
         form, program = self.model.closed_form, self.model.program
         with suppress(EvidenceError):
             if form and (h1 := program.own if program else self.model.tested):

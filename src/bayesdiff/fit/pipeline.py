@@ -1,7 +1,7 @@
 """One Stan program with its data: sample it, check it, bridge it, and retry once if need be."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -9,7 +9,7 @@ import numpy as np
 from scipy import special
 
 from bayesdiff.core.arrays import Array, Draws, Indices
-from bayesdiff.core.errors import EvidenceError
+from bayesdiff.core.errors import EvidenceError, InputError
 from bayesdiff.core.evidence import MarginalLikelihood, mixture
 from bayesdiff.engines import engine_of
 from bayesdiff.engines.base import MAX_DEPTH, POINTS, Program, Sampling, Start
@@ -24,6 +24,7 @@ from bayesdiff.fit.checks import (
     require_same_density,
 )
 from bayesdiff.fit.peaks import MOST_MISSED, by_peak, missed_share
+from bayesdiff.fit.starts import starting_points
 from bayesdiff.numerics.bridge import LogDensity, bridge_sample
 from bayesdiff.numerics.importance import MAX_DIMENSIONS, importance_sample
 from bayesdiff.numerics.laplace import Mode, distinct_modes, nearest_mode
@@ -101,6 +102,13 @@ def judged(
     return replace(run, marginal=MarginalLikelihood(bridge.log_value, bridge.error))
 
 
+def without_parameters(density: Density) -> MarginalLikelihood:
+    log_value = float(density(np.empty((1, 0)))[0])
+    if not np.isfinite(log_value):
+        raise InputError("The program gives these data no probability.")
+    return MarginalLikelihood(log_value, 0.0, "exact")
+
+
 class Target:
     """It holds native memory, so do not keep it.
 
@@ -109,6 +117,7 @@ class Target:
             start at random, and tune their own metric.
         reported: Picks the quantities to check from a table. By default the parameters are checked.
         unconstrained: May give a table's parameters on the sampler's scale, if Stan is slow to.
+        inits: Values of some parameters, by column, for chains that would start at random.
     """
 
     def __init__(
@@ -119,8 +128,9 @@ class Target:
         guesses: Sequence[dict[str, float]] = (),
         reported: Callable[[Draws], Draws] | None = None,
         unconstrained: Callable[[Draws], Draws | None] = lambda table: None,
+        inits: Mapping[str, float] | None = None,
     ) -> None:
-        self.unconstrained = unconstrained
+        self.unconstrained, self.inits = unconstrained, inits
         self.program, self.data, self.density, self.reported = program, data, density, reported
         self.modes: list[Mode] = []
         self.is_built_in = bool(guesses)
@@ -184,6 +194,8 @@ class Target:
         """A table from chains started at a peak."""
         seed = int(rng.integers(2**31))
         start = self._start(self.modes[peak], sampling.chains, rng) if self.modes else None
+        if self.inits and not start:
+            start = Start(starting_points(self.density, self.inits, sampling.chains, rng), None)
         table = engine_of(sampling).sample(self.program, self.data, sampling, seed, start)
         free = self.unconstrained(table)
         rows = np.column_stack([(free or table)[name].ravel() for name in self.density.names])

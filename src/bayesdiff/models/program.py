@@ -117,6 +117,18 @@ class StanProgram(ABC):
         """Each parameter's draws on the sampler's scale, where Stan would be slow to give them."""
         return None
 
+    def inits_for(self, part: Part) -> Mapping[str, float]:
+        """With no guesses, the values of any parameters at which chains are to start."""
+        return {}
+
+    def generated(self, part: Part, table: Draws, variable: str = "") -> Draws:
+        """The outputs that the sampler did not write; or all the columns of one variable."""
+        return {}
+
+    def effect_prior(self, values: Array) -> Array | None:
+        """Its density under H1, where `own` has no prior and yet the program can give it."""
+        return None
+
     @property
     def source(self) -> Program:
         return shipped(self.name)
@@ -151,7 +163,13 @@ class StanProgram(ABC):
 
 def column(table: Draws, name: str) -> Array:
     """Stan calls a parameter that can be switched off `name.1`."""
+    name = stan_column(name)
     return table[name if name in table else f"{name}.1"]
+
+
+def stan_column(name: str) -> str:
+    """`b.2` for `b[2]`."""
+    return name.removesuffix("]").replace("[", ".").replace(",", ".")
 
 
 def two_sided(prior: Any) -> Hypotheses:

@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from bayesdiff.core.hypotheses import EVERYWHERE, Hypotheses
+from bayesdiff.core.hypotheses import Hypotheses
 
 _NOUNS = {"mean_diff": "difference", "delta": "standardised effect", "log_ratio": "ratio"}
 
@@ -23,16 +23,18 @@ class Margin(NamedTuple):
         tested: The hypotheses, about that quantity.
         otherwise: The margin in other units, as words.
         ends: The margin as words, if those are not its own numbers.
+        is_ours: False for a user's parameter, whose name says nothing of its meaning.
     """
 
     quantity: str
     tested: Hypotheses
     otherwise: str = ""
     ends: str = ""
+    is_ours: bool = True
 
     @property
     def noun(self) -> str:
-        return _NOUNS.get(self.quantity, f"value of {self.quantity}")
+        return _NOUNS[self.quantity] if self.is_ours else f"value of {self.quantity}"
 
 
 class Words(NamedTuple):
@@ -56,6 +58,10 @@ class Words(NamedTuple):
     clauses: tuple[str, ...] = ()  # what a sentence for a paper must add
     sources: tuple[str, ...] = ()  # keys of the works to cite
     symbols: tuple[tuple[str, str], ...] = ()  # names whose meaning is not the usual one
+    is_standardised: bool = False  # whether the effect is in SDs
+    difference: str = "a difference"  # H1, if it is any
+    reported: tuple[str, ...] = ()  # for a user's program, what a sentence gives estimates of
+    conclusion: str = ""  # in place of an estimate, where no quantity is the main one
 
     @property
     def title(self) -> str:
@@ -63,19 +69,20 @@ class Words(NamedTuple):
 
     def testing(self, tested: Hypotheses, name: str, in_prose: str, sizes: str) -> "Words":
         """With these hypotheses about the quantity `name`."""
-        is_informed = bool(tested.prior and tested.prior.loc)
+        is_informed = bool(tested.prior and tested.prior.loc != tested.point)
         return self._replace(
             h1=tested.describe_alternative(name),
             h0=tested.describe_null(name),
             subscript=tested.subscript,
             test_prior=f"{tested.prior} prior on {in_prose}" if tested.prior else "",
-            is_any_difference=tested.regions == [EVERYWHERE],
+            is_any_difference=tested.regions == [tested.bounds],
             is_informed=is_informed,
             sizes="" if is_informed else sizes,
         )
 
     def testing_delta(self, tested: Hypotheses, in_prose: str = "δ") -> "Words":
-        words = self._replace(priors={"delta": str(tested.prior)} | self.priors)
+        priors = {"delta": str(tested.prior)} | self.priors
+        words = self._replace(priors=priors, is_standardised=True)
         return words.testing(tested, "delta", in_prose, f"{tested.prior.scale:.3g} SDs")
 
 

@@ -42,7 +42,9 @@ def data(result: Fitted, *, ax: Axes | None = None) -> Figure:
     if isinstance(result, Result) and study.estimates:
         return intervals.studies(result, study.estimates, result.ci, ax)
     if not study.has_observations:
-        raise InputError("plot.data needs the observations, and this fit has only their summary.")
+        raise InputError(
+            "plot.data needs the observations, and this fit has only their summary, or a program."
+        )
     if study.source.per:
         return relations.ratios(study, canvas.panel(ax))
     if model.is_rate:

@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from bayesdiff.analyses.averaging import Averaged
 from bayesdiff.core.arrays import Array, Numbers
 from bayesdiff.core.classical import Classical
-from bayesdiff.core.errors import require_interval, require_number
+from bayesdiff.core.errors import InputError, require_interval, require_number
 from bayesdiff.core.evidence import format_from_log
 from bayesdiff.core.intervals import Interval
 from bayesdiff.fit.replication import prior_of
@@ -45,7 +45,7 @@ def posterior(
 
     Args:
         ref: A value to mark, with the probability above it; None for no mark. For a risk or odds
-            ratio, 0 stands for 1.
+            ratio, 0 stands for 1, and for the effect of `fit_stan` it stands for the null.
         rope: A region of practical equivalence to shade, with the probability inside it.
         ci_prob: The interval's probability; by default the result's.
 
@@ -57,6 +57,8 @@ def posterior(
     ref = None if ref is None else require_number("ref", ref)
     if ref == 0 and labels.model_of(result).quantities[quantity].is_one_if_equal:
         ref = 1
+    elif ref == 0 and quantity == labels.model_of(result).effect:
+        ref = labels.model_of(result).tested.point
     rope = None if rope is None else require_interval("rope", rope)
     classical = labels.model_of(result).classical if quantity == DIFFERENCE else None
     percent_axis = labels.is_share(result, quantity)
@@ -125,14 +127,15 @@ def prior_posterior(result: Result, *, ax: Axes | None = None) -> Figure:
     labels.require_kind(result, "prior_posterior", Result)
     model, factor = result.fit.model, result.fit.bayes_factor
     quantity, interval, ax = model.effect, model.on_effect.interval, canvas.panel(ax)
-    null = [e for e in interval or [0.0] if math.isfinite(e)]
+    point = model.on_effect.point
+    null = [e for e in interval or [point] if math.isfinite(e)]
     prior, under_h1 = _prior_density(model, result.seed), result.given_h1
     curve = _exact_curve(under_h1, quantity) or _curve(under_h1.draws(quantity), interval)
     view = shapes.hull(curve[0] if len(curve[0]) else null, null, pad=0.4)
     # Either side of each bound, so that steps are upright; and close round 0, where a spike may be.
     near = np.ptp(view) * np.geomspace(1e-9, 0.02, 60)
     values = np.concatenate([np.linspace(*view, 800), np.add.outer(null, [*near, *-near]).ravel()])
-    values, prior_at_null = np.sort(values), float(prior(np.zeros(1))[0])
+    values, prior_at_null = np.sort(values), float(prior(np.array([point]))[0])
     ax.plot(values, prior(values), color=ORANGE, ls="--", lw=1.8, label="Prior")
     summary = _summary(result.given_h1, quantity, result.ci, labels.is_share(result, quantity))
     heights = np.interp(values, *curve, left=0, right=0)
@@ -143,10 +146,15 @@ def prior_posterior(result: Result, *, ax: Axes | None = None) -> Figure:
         ax.axvspan(*np.clip(interval, *view), fc=(GREY, 0.2), lw=0, label=name)
     elif factor:
         dots = [prior_at_null, math.exp(math.log(prior_at_null or 1e-300) - factor.log_bf10)]
-        ax.plot([0, 0], dots, ":o", color=INK, lw=1, ms=7, mfc="none", clip_on=False, zorder=5)
-        ax.scatter([0, 0], dots, 40, [ORANGE, BLUE], clip_on=False, zorder=4)
+        ax.plot([point] * 2, dots, ":o", color=INK, lw=1, ms=7, mfc="none", clip_on=False, zorder=5)
+        ax.scatter([point] * 2, dots, 40, [ORANGE, BLUE], clip_on=False, zorder=4)
         ax.plot(
-            [], [], "o", color=INK, mfc="none", label=f"Densities at 0, whose ratio is {names[0]}"
+            [],
+            [],
+            "o",
+            color=INK,
+            mfc="none",
+            label=f"Densities at {point:g}, whose ratio is {names[0]}",
         )
     ax.set(xlim=view, ylim=(0, None))
     title = "Prior and posterior"
@@ -165,8 +173,14 @@ def prior_posterior(result: Result, *, ax: Axes | None = None) -> Figure:
 def _prior_density(model: Model, seed: int) -> Callable[[Array], Numbers]:
     if model.on_effect.prior:
         return lambda values: np.exp(model.on_effect.log_pdf(values))
-    assert model.program  # one with no H0, whose prior on the effect only draws can show
-    curve = shapes.density(prior_of(model.program, _PRIOR_DRAWS, seed).quantities[model.effect])
+    program = model.program
+    assert program
+    if program.effect_prior(np.zeros(1)) is not None:
+        return program.effect_prior
+    if not model.study.samples:
+        raise InputError("plot.prior_posterior needs an effect whose prior reads no parameter.")
+    # With no H0, only draws can show the prior on the effect.
+    curve = shapes.density(prior_of(program, _PRIOR_DRAWS, seed).quantities[model.effect])
     return lambda values: np.interp(values, *curve, left=0, right=0)
 
 

@@ -1,5 +1,6 @@
 """A user's program, or draws of it, put through the pipeline."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
@@ -12,9 +13,9 @@ from bayesdiff.engines import ready_density
 from bayesdiff.engines.base import POINTS
 from bayesdiff.engines.density import Density
 from bayesdiff.engines.stan_csv import read_fit
-from bayesdiff.fit.pipeline import Run, judged
+from bayesdiff.fit.peak_search import UserTarget, held_to_search
+from bayesdiff.fit.pipeline import Run, judged, without_parameters
 from bayesdiff.programs.audit.verdict import Audit
-from bayesdiff.programs.peak_search import UserTarget, held_to_search
 from bayesdiff.programs.rounding import restore_constraints
 from bayesdiff.programs.syntax import Declaration
 from bayesdiff.programs.user_program import UserProgram
@@ -26,25 +27,30 @@ def of_program(
     own: UserProgram, audit: Audit, fit: Any, rng: np.random.Generator
 ) -> MarginalLikelihood:
     if own.density.size == 0:
-        return _without_parameters(own.density)
+        return without_parameters(own.density)
     if fit is None:
         own.edit(list(audit.bounds.narrowings()))
-        run = UserTarget(own.program, own.data, own.density).run(own.sampling, rng)
+        run = UserTarget(own.program, own.data, own.density, inits=own.inits).run(own.sampling, rng)
     else:
         run = _of_given(fit, own.density, own.parameters, rng)
     # A faulty prior is named even where sampling failed, as it may be the cause.
-    draws = np.column_stack([run.draws[name].ravel() for name in own.density.names])
-    spaced = np.linspace(0, len(draws) - 1, _POINTS_MEASURED, dtype=int)
-    corrected = audit.settled(own.density.names, draws[spaced])
+    corrected = corrected_at(audit, run.draws)
     advice = "" if fit is None else " Leave out fit, to let bayesdiff draw more."
     return corrected(_evidence(run, advice))
+
+
+def corrected_at(audit: Audit, table: Draws) -> Callable[[MarginalLikelihood], MarginalLikelihood]:
+    """What corrects an evidence, with the priors measured at some of these draws."""
+    names = [name for name in table if name.partition(".")[0] in audit.trace.parameters]
+    spaced = np.linspace(0, table["lp__"].size - 1, _POINTS_MEASURED, dtype=int)
+    return audit.settled(names, np.column_stack([table[name].flat[spaced] for name in names]))
 
 
 def of_ready_model(
     model: Any, fit: Any, rng: np.random.Generator, vouched: bool
 ) -> MarginalLikelihood:
     if (density := ready_density(model)).size == 0:
-        return _without_parameters(density)
+        return without_parameters(density)
     if fit is None:
         raise InputError("A StanModel cannot be sampled; give fit= too, or the .stan file instead.")
     found = _evidence(_of_given(fit, density, [], rng))
@@ -56,13 +62,6 @@ def _evidence(run: Run, advice: str = "") -> MarginalLikelihood:
     if run.marginal is None:
         raise EvidenceError(f"The marginal likelihood is withheld, as {run.failure}.{advice}")
     return replace(run.marginal, problems=run.problems)
-
-
-def _without_parameters(density: Density) -> MarginalLikelihood:
-    log_value = float(density(np.empty((1, 0)))[0])
-    if not np.isfinite(log_value):
-        raise InputError("The program gives these data no probability.")
-    return MarginalLikelihood(log_value, 0.0, "exact")
 
 
 def _of_given(

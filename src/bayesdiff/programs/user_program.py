@@ -16,15 +16,17 @@ from bayesdiff.programs.audit.settlement import Overrules
 from bayesdiff.programs.audit.verdict import Audit
 from bayesdiff.programs.densities import with_constants
 from bayesdiff.programs.parser import parse
-from bayesdiff.programs.syntax import Edit
+from bayesdiff.programs.syntax import Edit, Source
 from bayesdiff.programs.tracing.statements import traced
 
 Chosen = bool | str | Collection[str]
 MAX_PARAMETERS = 5000
-_BLOCKS = ("functions", "data", "transformed data", "parameters", "transformed parameters", "model")
+ANY = "*"
+"""Among the improper parameters, it stands for all that have no density."""
+BLOCKS = ("functions", "data", "transformed data", "parameters", "transformed parameters", "model")
 
 
-def read_data(data: Any) -> str:
+def read_data(data: Any, argument: str = "data") -> str:
     """Stan's JSON, from a dict or the path of a JSON file."""
     try:
         if isinstance(data, str | os.PathLike):
@@ -33,17 +35,18 @@ def read_data(data: Any) -> str:
             raise TypeError(f"it is a {type(data).__name__}")
         return stan_json(data or {})
     except (OSError, TypeError, ValueError) as error:
-        raise InputError(f"data needs a dict or a Stan JSON file: {error}.") from None
+        raise InputError(f"{argument} needs a dict or a Stan JSON file: {error}.") from None
 
 
 class UserProgram:
-    """Generated quantities are left out: they cost time, and no evidence depends on them."""
+    """Only `whole` has generated quantities: they cost time, and no evidence depends on them."""
 
-    def __init__(self, path: Path, data: Any, sampling: Sampling) -> None:
+    def __init__(self, path: Path, data: Any, sampling: Sampling, inits: Any = None) -> None:
         written = Program.from_file(path)
         embedded.check_syntax(path)
         self.name, self.sampling = written.name, sampling
-        self.source = parse(parse(written.source).only(*_BLOCKS))
+        self.whole = parse(written.source)
+        self.source = parse(self.whole.text[: _end_of_model(self.whole)])
         self.data = data_check.declared_only(self.source, read_data(data))
         self.parameters = self.source.declarations("parameters")
         if spheres := [p.name for p in self.parameters if p.type == "unit_vector"]:
@@ -57,6 +60,7 @@ class UserProgram:
             raise InputError(
                 f"The program has {size:,} parameters; the limit is {MAX_PARAMETERS:,}."
             )
+        self.inits = self._by_column(inits)
 
     def edit(self, edits: list[Edit]) -> None:
         """Run an edited program from now on."""
@@ -82,19 +86,43 @@ class UserProgram:
                 raise InputError(f"The data lack {', '.join(missing)}.") from None
             raise InputError(f"The data do not fit {self.name}.stan: {reason}") from None
 
-    def audit(
-        self, improper: Chosen, normalised: Chosen, bounds: Chosen, rng: np.random.Generator
-    ) -> Audit:
+    def overrules(self, improper: Chosen, normalised: Chosen, bounds: Chosen) -> Overrules:
         names = {parameter.name for parameter in self.parameters}
         derived = {each.name for each in self.source.declarations("transformed parameters")}
         if bounds is True:
             raise InputError("likelihood_bounds needs the names of parameters.")
-        told = Overrules(
-            _named("improper", False if improper is True else improper, names),
+        return Overrules(
+            frozenset([ANY]) if improper is True else _named("improper", improper, names),
             _named("normalised", normalised, names),
             _named("likelihood_bounds", bounds, names | derived),
         )
-        return Audit(traced(self.source, self.data), told, improper is True, rng)
+
+    def _by_column(self, inits: Any) -> dict[str, float]:
+        found: dict[str, float] = {}
+        for name, values in json.loads(read_data(inits, "inits")).items():
+            try:
+                elements = np.ndenumerate(np.array(values, dtype=float))
+            except (TypeError, ValueError):
+                raise InputError(
+                    f"inits gives {name} a value that is no array of numbers."
+                ) from None
+            given = {".".join([name, *(str(i + 1) for i in index)]): v for index, v in elements}
+            if given.keys() != {n for n in self.density.names if n.partition(".")[0] == name}:
+                raise InputError(
+                    f"inits has {name} of shape {np.shape(values)}, and the program has no such "
+                    "parameter."
+                )
+            found |= given
+        return found
+
+
+def _end_of_model(source: Source) -> int:
+    return max((b.span.end + 1 for name, b in source.blocks.items() if name in BLOCKS), default=0)
+
+
+def audit_of(source: Source, data: str, told: Overrules, rng: np.random.Generator) -> Audit:
+    named = told._replace(improper=told.improper - {ANY})
+    return Audit(traced(source, data), named, ANY in told.improper, rng)
 
 
 def _named(argument: str, names: Chosen, known: set[str]) -> frozenset[str]:

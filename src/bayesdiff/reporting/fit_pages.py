@@ -18,6 +18,7 @@ from bayesdiff.results import summaries, wording
 from bayesdiff.results.decisions import Decision
 from bayesdiff.results.result import Result
 
+_MOST_ROWS = 60
 _READING_THE_EVIDENCE = (
     "{1} is how many times better H1 ({0.h1}) predicted the data than H0 ({0.h0}), and {2} is "
     "its inverse. The error is the standard error of its log."
@@ -25,14 +26,15 @@ _READING_THE_EVIDENCE = (
 
 
 def of_result(result: Result, decision: Decision | None, looks: Sequential | None) -> Page:
-    fit, table = result.fit, result.table()
+    fit, table = result.fit, result.table(_listed(result))
     estimates = [
         _estimates(result, result),
-        wording.classical_sentence(result.classical),
+        *filter(None, [wording.classical_sentence(result.classical)]),
         _posterior(result, decision),
         *_data(result),
     ]
     sections = {"Evidence": _evidence(result, looks), "Estimates": estimates}
+    sections = {title: blocks for title, blocks in sections.items() if blocks}
     if not fit.model.leads_with_evidence:  # an estimate leads with its difference
         sections = dict(reversed(sections.items()))
     if decision:
@@ -42,6 +44,7 @@ def of_result(result: Result, decision: Decision | None, looks: Sequential | Non
             *decision.notes,
         ]
     sections["Model and priors"] = [wording.setting(fit.model)[0], Facts(result.priors)]
+    sections["Model and priors"] += [fit.model.words.in_sds] if fit.audited else []
     with suppress(InputError):  # only summary statistics, or an improper prior
         for kind, caption in (
             ("posterior", "If the model suits the data, most bars end inside the band."),
@@ -108,7 +111,7 @@ def _evidence(result: Result, looks: Sequential | None) -> list[Block]:
             f"This Bayes factor depends on the width of the priors. {wording.setting(fit.model)[1]}"
         )
     caption = "How the data changed what is believed about the effect, under H1."
-    with suppress(EvidenceError):
+    with suppress(InputError, EvidenceError):
         blocks.append(picture(caption, plot.prior_posterior, result))
     with suppress(InputError, EvidenceError):
         if not isinstance(fit.evidence.likelihood, Reweighted):  # which would cost many fits
@@ -121,12 +124,18 @@ def _evidence(result: Result, looks: Sequential | None) -> list[Block]:
 
 
 def _estimates(result: Fitted, posterior: summaries.Posterior) -> Table:
-    header, *rows = wording.estimate_rows(posterior, None, labels.model_of(result))
+    names = [name for name in _listed(result) if name in posterior.quantities]
+    header, *rows = wording.estimate_rows(posterior, names, labels.model_of(result))
     named = [
-        [f"{labels.described(result, name)}\n{row[0]}", *row[1:]]
-        for name, row in zip(posterior.quantities, rows, strict=True)
+        ["\n".join(dict.fromkeys([labels.described(result, name), row[0]])), *row[1:]]
+        for name, row in zip(names, rows, strict=True)
     ]
     return Table([header, *named])
+
+
+def _listed(result: Fitted) -> list[str]:
+    is_long = len(result.quantities) > _MOST_ROWS
+    return labels.chosen(result, None) if is_long else [*result.quantities]
 
 
 def _posterior(result: Fitted, decision: Decision | None) -> Block:

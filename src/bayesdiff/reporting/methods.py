@@ -77,13 +77,14 @@ def _sections(
     )
     study = model.study
     size = f", n = {study.size_in_words}{' pairs' * bool(study.pairs)}" if study.sizes else ""
+    stated = [f"{name} ~ {prior}" for name, prior in priors.items()]
     has_ratio = any(each.is_ratio for each in model.quantities.values())
     sentences = [
         f"We analysed {study.subject}{size}, with {how}, using {software()}.",
         *(f"We {note[0].lower()}{note[1:]}" for note in sources.notes(study)),
         *(f"{remark.text}{cite(remark.source)}." for remark in words.remarks),
-        f"The priors were {listed([f'{name} ~ {prior}' for name, prior in priors.items()])}.",
-        f"Here {'; '.join(symbols.defined(words, priors))}.",
+        stated and f"The priors were {listed(stated)}.",
+        not words.reported and f"Here {'; '.join(symbols.defined(words, priors))}.",
         words.in_sds,
         words.h1 and f"We compared H1, {words.h1}, with H0, {words.h0}.",
         words.h1 and not words.is_any_difference and "The effect's prior was cut to each of them.",

@@ -44,7 +44,7 @@ def _of_result(result: Result) -> Page:
         *wording.setting(fit.model),
         *evidence(result),
         Table(wording.estimate_rows(result, printed(fit.model.quantities), fit.model)),
-        wording.classical_sentence(result.classical),
+        *filter(None, [wording.classical_sentence(result.classical)]),
         wording.checks_sentence(fit),
     ]
     return page(result, {"": blocks})

@@ -8,7 +8,7 @@ from bayesdiff.core.evidence import BayesFactor, format_from_log
 from bayesdiff.core.samples import Sample
 from bayesdiff.models.base import Model
 from bayesdiff.models.quantities import DIFFERENCE
-from bayesdiff.models.words import Words
+from bayesdiff.models.words import Words, listed
 from bayesdiff.results import sources, wording
 from bayesdiff.results.summaries import Posterior
 
@@ -57,8 +57,9 @@ def _evidence(model: Model, words: Words, factor: BayesFactor) -> str:
         change = wording.change_in_odds(words, margin, factor, _for_a_journal)
         return f"{change.replace(' multiply ', ' multiplied ')} ({under})"
     name = wording.factor_name(words, for_h1=factor.log_bf10 >= 0)
-    claim = wording.claim(words, factor).replace("delta", "δ").replace(DIFFERENCE, "difference")
-    claim = claim.replace("_", " ")
+    claim = wording.claim(words, factor)
+    if not words.reported:
+        claim = claim.replace("delta", "δ").replace(DIFFERENCE, "difference").replace("_", " ")
     sizes = words.sizes
     if factor.log_bf10 < 0 and sizes and words.is_any_difference and not model.leads_with_evidence:
         claim += f" of about {sizes}"
@@ -84,6 +85,8 @@ def _size(row: Mapping[str, float], model: Model, name: str) -> float:
 
 
 def _estimates(model: Model, words: Words, posterior: Posterior) -> str:
+    if words.reported:
+        return listed([f"{name} = {_estimate(model, posterior, name)}" for name in words.reported])
     centre = "" if model.is_rate and not model.study.adjustment else f"{words.centre} "
     noun = words.centre if words.is_of_difference else f"{centre}difference"
     names = [name for name in _PHRASES if name in posterior.quantities]
@@ -120,7 +123,7 @@ def sentence(
         remarks.append(f"the estimates rest on the prior, and {pull}")
     if margin := model.margin:
         chance = wording.percent(wording.chance_within(margin, posterior))
-        effect = "δ" if margin.quantity == "delta" else f"the {margin.noun}"
+        effect = "δ" if margin.quantity == "delta" and not words.reported else f"the {margin.noun}"
         within = wording.margin_in_words(model, margin)
         lead = f"a probability of {chance} that {effect} is {within}, with "
         remarks += [evidence] if evidence else []

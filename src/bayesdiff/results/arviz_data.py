@@ -6,9 +6,11 @@ from typing import Any
 import numpy as np
 
 from bayesdiff.core.arrays import Array, Draws
+from bayesdiff.engines.base import by_variable
 from bayesdiff.fit.model_fit import Fit
-from bayesdiff.fit.replication import prior_of
-from bayesdiff.results.cross_validation import lacks_predictions
+from bayesdiff.fit.replication import Replicator, prior_of
+from bayesdiff.models.program import stan_column
+from bayesdiff.results.cross_validation import lacks_predictions, own_log_lik
 
 _MAX_CELLS = 10_000_000  # draws × observations, in each of three tables
 _STATS = {
@@ -35,6 +37,10 @@ def to_arviz(fit: Fit, pointwise: bool | None, thin: int) -> Any:
         if old in posterior.table
     }
     groups: dict[str, Any] = {"posterior": posterior.quantities, "sample_stats": stats}
+    if not study.samples:
+        return _built(
+            arviz, groups | _of_own_program(posterior, pointwise), {"obs": ["observation"]}
+        )
     prior = None
     if not posterior.program.measure.improper:
         prior = prior_of(posterior.program, stats["lp"].shape[1], fit.seed, chains=1)
@@ -61,6 +67,14 @@ def to_arviz(fit: Fit, pointwise: bool | None, thin: int) -> Any:
             groups["prior_predictive"] = _joined(prior.y_rep(rows, fit.seed + 1))
     dims = {name: ["observation"] for name in ("obs", "in_y", *study.samples[0].columns)}
     return _built(arviz, groups, dims)
+
+
+def _of_own_program(posterior: Replicator, pointwise: bool | None) -> dict[str, Any]:
+    columns = {stan_column(name): draws for name, draws in posterior.quantities.items()}
+    groups = {"posterior": by_variable(columns)}
+    if pointwise is not False and len(log_lik := own_log_lik(posterior)):
+        groups["log_likelihood"] = {"obs": np.moveaxis(log_lik, 0, -1)}
+    return groups
 
 
 def _built(arviz: Any, groups: dict[str, Any], dims: dict[str, list[str]]) -> Any:

@@ -113,6 +113,8 @@ def lacks_predictions(fit: Fit) -> str | None:
     """Why it has no likelihood or new value for each observation, if it has none."""
     if not fit.sampled:
         return f"a {fit.model.words.name} has no model of each value"
+    if not fit.model.study.samples:
+        return "only your program knows which of its data are observations"
     if fit.model.study.source.per:
         return "a ratio of sums has no model of each value"
     return None if fit.model.study.has_observations else "this fit has only their summary"
@@ -126,10 +128,27 @@ def predictor(fit: Fit, purpose: str) -> Replicator:
 
 def cross_validate(fit: Fit, criterion: str) -> Loo:
     require_choice("criterion", criterion, CRITERIA)
+    if fit.sampled and not fit.model.study.samples:
+        table = own_log_lik(fit.sampled.posterior)
+        if not len(table):
+            raise InputError(f"{criterion.upper()} needs log_lik among the generated quantities.")
+        chunks = np.array_split(table, math.ceil(table.size / _CHUNK_CELLS))
+        places = Sample("log_lik", np.arange(1.0, len(table) + 1), observed=False)
+        return _summed(criterion, (places,), [joined([score(each, criterion) for each in chunks])])
     posterior, samples = predictor(fit, criterion.upper()), fit.model.study.samples
     if samples[0].columns and (rows := sum(len(each.values) for each in samples)) > _MOST_ROWS:
         raise InputError(f"With covariates, LOO takes up to {_MOST_ROWS:,} rows, not {rows:,}.")
     scores = _interpolated(posterior, [sample.tally for sample in samples], criterion)
+    return _summed(criterion, samples, scores)
+
+
+def own_log_lik(posterior: Replicator) -> Array:
+    """That of a user's program, shaped (observation, chain, draw). It is empty if it has none."""
+    columns = posterior.program.generated(posterior.parts[0], posterior.table, "log_lik")
+    return np.array([*columns.values()])
+
+
+def _summed(criterion: str, samples: tuple[Sample, ...], scores: list[Scores]) -> Loo:
     counts = np.concatenate([sample.tally.weights for sample in samples])
     everything = joined(scores)
     elpd, se = total_and_error(everything.elpd, counts)

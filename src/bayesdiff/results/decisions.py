@@ -86,7 +86,7 @@ def decide(
 ) -> Decision:
     require_choice("better", better, ("higher", "lower"))
     model, study, sign = fit.model, fit.model.study, 1 if better == "higher" else -1
-    if model.estimand != DIFFERENCE:
+    if model.estimand != DIFFERENCE or not study.samples:
         raise InputError(
             f"decide needs a difference in means, which this {model.words.name} does not have; "
             f"use probability(), which is about {model.estimand}."

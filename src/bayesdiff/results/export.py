@@ -23,6 +23,8 @@ def export(fit: Fit, folder: str | os.PathLike[str], force: bool) -> Path:
     folder, seed = Path(folder), fit.seed % 2**31
     if not fit.sampled:
         raise InputError(f"A {fit.model.words.name} has no Stan program to export; keep to_dict().")
+    if not fit.model.study.samples:
+        raise InputError("export is for built-in models; keep to_arviz() beside your own program.")
     program, _, alternative, null, *_ = runs = fit.sampled.runs
     rows, write = _rows(program)
     names = ["h1"] if len(alternative.parts) == 1 else ["h1_below", "h1_above"]

@@ -26,7 +26,8 @@ class FitFacts:
         return sources.omitted(self.fit.model.study)
 
     @property
-    def classical(self) -> Classical:
+    def classical(self) -> Classical | None:
+        """The frequentist test to compare with. A user's program has none."""
         return self.fit.model.classical
 
     @property

@@ -74,7 +74,8 @@ class Result(FitFacts, Posterior):
             run, known = runs.alternative.posterior(self.seed), {}
             if likelihood and "exact" in fit.evidence.routes:
                 known[model.effect] = likelihood.posterior(tested)
-            return Drawn(runs.program.reported(run.draws), self.ci, run.convergence, known)
+            draws = runs.program.reported(run.draws)
+            return Drawn(draws, self.ci, run.convergence, known, self.estimand)
         if not likelihood or not fit.bayes_factor:
             raise EvidenceError(f"H1's posterior is withheld, as {self.withheld['bridge']}.")
         known = model.under_h1(likelihood.posterior(tested))
@@ -106,9 +107,8 @@ class Result(FitFacts, Posterior):
             EvidenceError: If it failed its checks.
         """
         if self.fit.marginal is None:
-            raise EvidenceError(
-                f"The marginal likelihood is withheld, as {self.withheld['bridge']}."
-            )
+            reason = self.fit.audited or self.withheld["bridge"]
+            raise EvidenceError(f"The marginal likelihood is withheld, as {reason}.")
         return self.fit.marginal
 
     @property
@@ -134,6 +134,10 @@ class Result(FitFacts, Posterior):
     def quantities(self) -> tuple[str, ...]:
         """The names that `draws` and `probability` take."""
         return estimated(self.fit.model.quantities)
+
+    @property
+    def estimand(self) -> str:
+        return self.fit.model.estimand
 
     @property
     def _quantities(self) -> Draws:
@@ -218,7 +222,7 @@ class Result(FitFacts, Posterior):
             "cross_checks": {name: route.to_dict() for name, route in self.cross_checks.items()},
             "marginal_likelihood": fit.marginal and fit.marginal.to_dict(),
             "summary": self.table(),
-            "classical": asdict(self.classical),
+            "classical": self.classical and asdict(self.classical),
             "observed": self.observed and self.observed._asdict(),
             "heterogeneity": self.heterogeneity and self.heterogeneity.to_dict(),
             "variance_removed": self.variance_removed,

@@ -89,7 +89,7 @@ class Posterior(ABC, Displayed):
     ) -> float:
         """The posterior probability that a quantity is above a value, below one, or in `rope`.
 
-        The quantity is `mean_diff` by default, or where there is none, `delta`.
+        By default the quantity is the one that the result leads with, such as `mean_diff`.
         """
         if (rope is None) == (above is None and below is None):
             raise InputError("probability needs above=, below= or both; or else rope=(low, high).")
@@ -141,6 +141,11 @@ class Drawn(Posterior):
     ci: Interval
     checks: Convergence | None = None
     marginals: Mapping[str, Marginal | None] = field(default_factory=dict)
+    main: str = ""
+
+    @property
+    def estimand(self) -> str:
+        return self.main or super().estimand
 
     def _on_grid(self, quantity: str) -> Marginal | None:
         return self.marginals.get(quantity)

@@ -121,7 +121,7 @@ def _odds(
 def claim(words: Words, factor: BayesFactor) -> str:
     for_h1, h1 = factor.log_bf10 >= 0, "the informed H1" if words.is_informed else words.h1
     if words.is_any_difference and not words.is_informed:
-        return "for a difference" if for_h1 else "against a difference"
+        return f"{'for' if for_h1 else 'against'} {words.difference}"
     return f"for {h1} over {words.h0}" if for_h1 else f"for {words.h0} over {h1}"
 
 
@@ -190,13 +190,15 @@ def _qualified(model: Model, posterior: Posterior, table: Table) -> str:
 
 def headline(model: Model, factor: BayesFactor | None, posterior: Posterior) -> str:
     """The conclusion. A margin leads; else a test's Bayes factor, or an estimate's difference."""
+    if conclusion := model.words.conclusion:
+        return conclusion
     words, ci, table = model.words, posterior.ci, posterior.table([model.estimand])
     opening, estimate = (
         _margin_sentence(model, posterior),
         estimate_sentence(model, words, table, ci),
     )
     low, high = ci.ends(table[model.estimand])
-    equal = int(model.quantities[model.estimand].is_one_if_equal)
+    equal = 1 if model.quantities[model.estimand].is_one_if_equal else model.tested.point
     is_at_odds = not opening and factor and factor.log_bf10 < 0 and not low <= equal <= high
     end = f".{_qualified(model, posterior, table)}"
     if not model.leads_with_evidence:
@@ -212,7 +214,7 @@ def headline(model: Model, factor: BayesFactor | None, posterior: Posterior) -> 
         opening = f"{evidence} ({_odds(words, factor)})"
         if is_at_odds:
             return (
-                f"{opening}, but {estimate[0].lower()}{estimate[1:]}, which excludes {equal}{end}"
+                f"{opening}, but {estimate[0].lower()}{estimate[1:]}, which excludes {equal:g}{end}"
             )
         opening += ". "
     return opening + estimate + end
@@ -226,7 +228,7 @@ def setting(model: Model) -> list[str]:
     if words.h1:
         lines[0] += f" H1: {words.h1}. H0: {words.h0}."
     priors = "; ".join(f"{name} ~ {prior}" for name, prior in words.priors.items())
-    return [*lines, f"Priors: {priors}. {words.in_sds}".rstrip()]
+    return [*lines, f"{priors and f'Priors: {priors}.'} {words.in_sds}".strip()]
 
 
 def factor_cells(factor: BayesFactor) -> list[str]:
@@ -287,7 +289,9 @@ def estimate_rows(
     return rows
 
 
-def classical_sentence(test: Classical) -> str:
+def classical_sentence(test: Classical | None) -> str:
+    if test is None:
+        return ""
     if not test.standard_error:
         return "There is no classical test to compare with, as both groups are constant."
     low, high = (number(end, test.standard_error) for end in test.ci)
@@ -336,7 +340,9 @@ def remarks(notes: Iterable[str], problems: Iterable[str]) -> list[str]:
 def page(*paragraphs: Sequence[str]) -> str:
     """Lines wrapped to a screen, with a blank line between paragraphs."""
     return "\n\n".join(
-        "\n".join(textwrap.fill(legible(line), _WIDTH, subsequent_indent="  ") for line in lines)
+        "\n".join(
+            textwrap.fill(legible(line), _WIDTH, subsequent_indent="  ") for line in lines if line
+        )
         for lines in paragraphs
         if lines
     )

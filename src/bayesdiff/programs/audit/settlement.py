@@ -31,6 +31,18 @@ class Overrules(NamedTuple):
     likelihood_bounds: Names
 
 
+def cautions_about(presumed: list[str], tempered: list[str]) -> list[str]:
+    by_hand = [
+        f"`{statement}` is no plain density of data, but was taken as likelihood, as written."
+        for statement in dict.fromkeys(presumed)
+    ]
+    return by_hand + [
+        f"`{statement}` was taken as weighted likelihood. If it is a power prior, subtract the "
+        "log marginal likelihood of this program without its other data."
+        for statement in tempered
+    ]
+
+
 class Settlement:
     """Raises Refusal.
 
@@ -74,15 +86,9 @@ class Settlement:
         ]
         is_presumed = (Claim.WEAK, Claim.PRESUMED)
         presumed = [offer.statement for offer in spare if offer.claim in is_presumed]
-        self.cautions += [
-            f"`{statement}` is no plain density of data, but was taken as likelihood, as written."
-            for statement in dict.fromkeys([*self.likelihood.presumed, *presumed])
-        ]
-        self.cautions += [
-            f"`{statement}` was taken as weighted likelihood. If it is a power prior, subtract the "
-            "log marginal likelihood of this program without its other data."
-            for statement in self.likelihood.tempered
-        ]
+        self.cautions += cautions_about(
+            [*self.likelihood.presumed, *presumed], self.likelihood.tempered
+        )
 
     def _mass(self, block: Block) -> Mass:
         prior = block[0]
@@ -205,8 +211,12 @@ class Settlement:
             remedy = RENORMALISE
             if self.bounds.of_likelihood(name):
                 remedy = (
-                    f"If {name} holds censored or latent observations, {option}. If the prior "
-                    "itself ends at the bounds, write T[lower, upper] and no other normaliser."
+                    "If you mean the joint prior, kept to that region, add minus the log of the "
+                    f"region's prior probability to the target, and pass normalised=[{name!r}] "
+                    "(--normalised). T[lower, upper] gives another model: it renormalises this "
+                    "prior at each value of the others, and leaves theirs as written. Only if "
+                    f"{name} holds censored or latent observations, {option}; for a prior, that "
+                    "gives a wrong value."
                 )
         elif name in self.told.normalised:
             fault = (

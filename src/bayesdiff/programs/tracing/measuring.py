@@ -83,7 +83,7 @@ def _written(node: Node, operands: list[str]) -> str:
         case "#range":
             return ":".join(operands)
         case "#pack" if node.operands:
-            return _packed(np.array(operands, dtype=object).reshape(node.shape or ()), node.kind)
+            return packed(np.array(operands, dtype=object).reshape(node.shape or ()), node.kind)
         case "{}" | "[]" | "()":
             return f"{op[0]}{', '.join(operands)}{op[1]}"
         case "?:":
@@ -102,10 +102,10 @@ def _operation(op: str, operands: list[str], shape: Shape | None) -> str:
     return f"({operands[0]} {op.lstrip('.') if shape == () else op} {operands[1]})"
 
 
-def _packed(items: Any, kind: str | None) -> str:
+def packed(items: Any, kind: str | None) -> str:
     if isinstance(items, str):
         return items if kind == "int" else f"1.0 * {items}"
-    inside = ", ".join(_packed(item, kind) for item in items)
+    inside = ", ".join(packed(item, kind) for item in items)
     if items.ndim > KIND_RANKS[kind or ""]:
         return f"{{{inside}}}"
     return f"[{inside}]'" if kind == "vector" else f"[{inside}]"
