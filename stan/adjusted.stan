@@ -6,6 +6,12 @@
 functions {
 #include functions/effect_prior.stan
 #include functions/t_test.stan
+
+  /** The log likelihood of weighted rows, with `borrowed` added to their sum of squares. */
+  real group_lpdf(data vector y, data vector weight, data real borrowed, vector means, real sigma) {
+    return -0.5 * (weight' * square((y - means) / sigma) + borrowed / sigma / sigma)
+           - sum(weight) * log(sigma * sqrt(2 * pi()));
+  }
 }
 data {
 #include blocks/two_samples.stan
@@ -54,13 +60,13 @@ transformed data {
 }
 parameters {
   real<lower=0> sigma_x;
-  array[unequal_var] real<lower=0> own_sigma_y;
+  array[unequal_var] real logit_rho;  // the log of y's variance over x's
   array[has_effect] real<lower=z_lower, upper=z_upper> z_effect;
   real z_mu;           // this and the slopes are in errors from their centres, as small groups
   vector[K] z_slopes;  // would make a funnel of them
 }
 transformed parameters {
-  real sigma_y = unequal_var ? own_sigma_y[1] : sigma_x;
+  real sigma_y = sigma_x * exp(sum(logit_rho) / 2);
   real pooled_sd = hypot(sigma_x * sqrt(n[1]), sigma_y * sqrt(n[2])) / sqrt(sum(n));
   real step = standardised && !in_delta ? unit / pooled_sd : 1;
   real delta = has_effect ? edge + z_effect[1] * step : fixed_effect / effect_unit;
@@ -77,29 +83,26 @@ transformed parameters {
   real mu_x = mu_y + mean_diff;
 }
 model {
-  real variance = 2 / (inv_square(sigma_x) + inv_square(sigma_y));
-  target += (K + 1) * log(error) + log_volume + has_effect * log(step);  // the Jacobian
-  // The priors are on the logs of that variance and of the groups' ratio; an SD gives 2 / SD.
-  target += log(2 / sigma_x);
+  target += log(error) + (rows(z_slopes) * log(error) + log_volume);  // flat mu_y and slopes
+  target += log(2 / sigma_x);                                         // flat in the log variance
   if (half_normal) {
-    target += normal_lpdf(sqrt(variance) | 0, sigma_scale) + log(variance) / 2;
-  }
-  if (unequal_var) {
-    target += log(2 / sigma_y) + (flat ? 0 : logistic_lpdf(2 * log(sigma_y / sigma_x) | 0, 1));
+    real sigma = sqrt(2 / (inv_square(sigma_x) + inv_square(sigma_y)));
+    target += normal_lpdf(sigma | 0, sigma_scale) + log(sigma);
   }
   if (flat) {
-    target += log(pooled_sd);  // flat in mean_diff, and not in delta
-  } else if (has_effect) {
-    target += log_effect_prior + log(effect_unit);
+    target += log(step * pooled_sd);  // flat in mean_diff
+  } else {
+    target += logistic_lpdf(logit_rho | 0, 1);  // a uniform rho
+    if (has_effect) {
+      target += log_effect_prior + log(step * effect_unit);  // delta is z_effect times step
+    }
   }
-  target += -0.5 * (weight_x' * square((rest_x - mu_x - error * (turned_x * z_slopes)) / sigma_x));
-  target += -0.5 * (weight_y' * square((rest_y - mu_y - error * (turned_y * z_slopes)) / sigma_y));
-  target += -0.5 * (borrowed[1] / sigma_x / sigma_x + borrowed[2] / sigma_y / sigma_y);
-  target += -n[1] * log(sigma_x) - n[2] * log(sigma_y) - sum(n) * log(2 * pi()) / 2;
+  target += group_lpdf(rest_x | weight_x, borrowed[1], mu_x + error * (turned_x * z_slopes), sigma_x);
+  target += group_lpdf(rest_y | weight_y, borrowed[2], mu_y + error * (turned_y * z_slopes), sigma_y);
 }
 generated quantities {
   vector[K] slopes = slope_centre + error * (slope_axes * z_slopes);
-  real rho = inv_logit(2 * log(sigma_y / sigma_x));
+  real rho = inv_logit(sum(logit_rho));
   real relative_mean_diff = mean_diff / abs(mu_y);
   vector[write_log_lik * (N_x + N_y)] log_lik;
   vector[write_y_rep * (N_x + N_y)] y_rep;

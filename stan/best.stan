@@ -46,19 +46,17 @@ transformed parameters {
   real mu_x = has_effect ? centre + unit * z_mu_x[1] : mu_y + fixed_effect;
 }
 model {
-  target += (1 + has_effect) * log(unit);  // the Jacobian
   if (has_effect) {
-    target += normal_lpdf(mu_x | mu_loc[1], mu_scale[1]);
-    target += normal_lpdf(mu_y | mu_loc[2], mu_scale[2]) - log_mass;
+    target += normal_lpdf([z_mu_x[1], z_mu_y] | (mu_loc - centre) / unit, mu_scale / unit) - log_mass;
   } else {
-    target += normal_lpdf(mu_y | shared_loc, shared_scale) - log_mass;
+    target += normal_lpdf(z_mu_y | (shared_loc - centre) / unit, shared_scale / unit) - log_mass;
   }
-  target += -sum(log(sigma_upper - sigma_lower));
+  target += uniform_lpdf([sigma_x, sigma_y] | sigma_lower, sigma_upper);
   if (robust) {
     target += exponential_lpdf(nu[1] - 1 | nu_rate);
   }
-  target += weight_x' * location_scale_log_lik(x, mu_x, sigma_x, nu);
-  target += weight_y' * location_scale_log_lik(y, mu_y, sigma_y, nu);
+  target += location_scale_lpdf(x | weight_x, mu_x, sigma_x, nu);
+  target += location_scale_lpdf(y | weight_y, mu_y, sigma_y, nu);
 }
 generated quantities {
   real mean_diff = has_effect ? unit * (z_mu_x[1] - z_mu_y) : fixed_effect;

@@ -5,6 +5,10 @@ functions {
   vector bernoulli_log_lik(data vector y, real mu) {
     return y * log(mu) + (1 - y) * log1m(mu);
   }
+
+  real outcomes_lpdf(data vector y, data vector weight, real mu) {
+    return weight' * bernoulli_log_lik(y, mu);
+  }
 }
 data {
 #include blocks/two_samples.stan
@@ -27,8 +31,8 @@ model {
     // Given that the rates are equal, their prior is the product of the two.
     target += beta_lpdf(mu_y | sum(mu_alpha) - 1, sum(mu_beta) - 1);
   }
-  target += weight_x' * bernoulli_log_lik(x, mu_x);
-  target += weight_y' * bernoulli_log_lik(y, mu_y);
+  target += outcomes_lpdf(x | weight_x, mu_x);
+  target += outcomes_lpdf(y | weight_y, mu_y);
 }
 generated quantities {
   real mean_diff = mu_x - mu_y;

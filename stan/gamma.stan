@@ -52,8 +52,8 @@ model {
   if (hurdle) {
     target += beta_lpdf([rate_x[1], rate_y[1]] | rate_alpha, rate_beta);
   }
-  target += weight_x' * hurdle_gamma_log_lik(x, positive_mean_x, exp(-2 * log_cv_x), rate_x);
-  target += weight_y' * hurdle_gamma_log_lik(y, positive_mean_y, exp(-2 * log_cv_y), rate_y);
+  target += hurdle_gamma_lpdf(x | weight_x, positive_mean_x, exp(-2 * log_cv_x), rate_x);
+  target += hurdle_gamma_lpdf(y | weight_y, positive_mean_y, exp(-2 * log_cv_y), rate_y);
 }
 generated quantities {
   real cv_x = exp(log_cv_x);

@@ -4,6 +4,10 @@
 //   rate ~ Exponential(rate_prior_rate)
 functions {
 #include functions/hurdle_gamma.stan
+
+  real amounts_lpdf(data vector y, data vector weight, real mean_y, real shape) {
+    return weight' * gamma_log_lik(y, mean_y, shape);
+  }
 }
 data {
 #include blocks/two_samples.stan
@@ -24,8 +28,8 @@ transformed parameters {
 model {
   target += exponential_lpdf([shape_x, shape_y] | shape_prior_rate);
   target += exponential_lpdf([rate_x, rate_y] | rate_prior_rate);
-  target += weight_x' * gamma_log_lik(x, mu_x, shape_x);
-  target += weight_y' * gamma_log_lik(y, mu_y, shape_y);
+  target += amounts_lpdf(x | weight_x, mu_x, shape_x);
+  target += amounts_lpdf(y | weight_y, mu_y, shape_y);
 }
 generated quantities {
   real mean_diff = mu_x - mu_y;

@@ -81,8 +81,8 @@ model {
   if (robust) {
     target += exponential_lpdf(nu[1] - 2 | 1);
   }
-  target += weight_x' * location_scale_log_lik(x, mu_x, scale_x, nu);
-  target += weight_y' * location_scale_log_lik(y, mu_y, scale_y, nu);
+  target += location_scale_lpdf(x | weight_x, mu_x, scale_x, nu);
+  target += location_scale_lpdf(y | weight_y, mu_y, scale_y, nu);
 }
 generated quantities {
   real sigma_x = scale_x * sd_per_scale(nu);

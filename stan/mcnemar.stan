@@ -16,6 +16,10 @@ functions {
     return (1 - abs(d)) * log1m(changed) + abs(d) * log(changed)
            + (abs(d) + d) / 2 * log_inv_logit(log_odds) + (abs(d) - d) / 2 * log_inv_logit(-log_odds);
   }
+
+  real pairs_lpdf(data vector d, data vector weight, real changed, real log_odds) {
+    return weight' * pair_log_lik(d, changed, log_odds);
+  }
 }
 data {
   int<lower=1> N;
@@ -49,7 +53,7 @@ model {
     target += log_effect_prior;
   }
   target += beta_lpdf(changed | 0.5, 0.5);
-  target += weight' * pair_log_lik(d, changed, log_odds_ratio);
+  target += pairs_lpdf(d | weight, changed, log_odds_ratio);
 }
 generated quantities {
   real mean_diff = changed * tanh(log_odds_ratio / 2);

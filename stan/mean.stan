@@ -8,6 +8,11 @@ functions {
   vector normal_log_lik(data vector y, real mu, real sigma) {
     return -0.5 * square((y - mu) / sigma) - log(sigma * sqrt(2 * pi()));
   }
+
+  /** That of rows that each count `weight` times, with `borrowed` added to their sum of squares. */
+  real group_lpdf(data vector y, data vector weight, data real borrowed, real mu, real sigma) {
+    return weight' * normal_log_lik(y, mu, sigma) - 0.5 * borrowed / sigma / sigma;
+  }
 }
 data {
 #include blocks/two_samples.stan
@@ -51,8 +56,8 @@ model {
       target += log_effect_prior - log(pooled_sd);  // mean_diff is delta times pooled_sd
     }
   }
-  target += weight_x' * normal_log_lik(x, mu_x, sigma_x) - 0.5 * borrowed[1] / sigma_x / sigma_x;
-  target += weight_y' * normal_log_lik(y, mu_y, sigma_y) - 0.5 * borrowed[2] / sigma_y / sigma_y;
+  target += group_lpdf(x | weight_x, borrowed[1], mu_x, sigma_x);
+  target += group_lpdf(y | weight_y, borrowed[2], mu_y, sigma_y);
 }
 generated quantities {
   real relative_mean_diff = mean_diff / abs(mu_y);

@@ -12,6 +12,10 @@ functions {
     return -lbeta(y + 1, phi) - log(y + phi) - phi * log1p(mu / phi) - y * log1p(phi / mu);
   }
 
+  real counts_lpdf(data vector y, data vector weight, real mu, real cv) {
+    return weight' * count_log_lik(y, mu, cv);
+  }
+
   vector count_rng(int n, real mu, real cv) {
     vector[n] means = to_vector(gamma_rng(rep_vector(cv^-2, n), cv^-2 / mu));
     return to_vector(poisson_rng(fmin(means + 1e-300, 1e9)));  // Stan's limit
@@ -47,8 +51,8 @@ model {
   if (has_effect) {
     target += log_effect_prior;
   }
-  target += weight_x' * count_log_lik(x, mu_x, cv_x);
-  target += weight_y' * count_log_lik(y, mu_y, cv_y);
+  target += counts_lpdf(x | weight_x, mu_x, cv_x);
+  target += counts_lpdf(y | weight_y, mu_y, cv_y);
 }
 generated quantities {
   real mean_diff = mu_y * expm1(log_ratio);

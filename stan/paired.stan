@@ -27,6 +27,7 @@ data {
   int<lower=0, upper=1> write_y_rep;    // 1 gives a new value for each row
 }
 transformed data {
+  vector[N] change = d - mu_0;
   real log_mass = log_effect_mass(delta_range, delta_df, delta_loc, delta_scale);
 }
 parameters {
@@ -54,13 +55,13 @@ model {
   if (robust) {
     target += exponential_lpdf(nu[1] - 2 | 1);
   }
-  target += weight' * location_scale_log_lik(d - mu_0, mean_diff, scale, nu);
+  target += location_scale_lpdf(change | weight, mean_diff, scale, nu);
 }
 generated quantities {
   vector[write_log_lik * N] log_lik;
   vector[write_y_rep * N] y_rep;
   if (write_log_lik) {
-    log_lik = location_scale_log_lik(d - mu_0, mean_diff, scale, nu);
+    log_lik = location_scale_log_lik(change, mean_diff, scale, nu);
   }
   if (write_y_rep) {
     y_rep = location_scale_rng(N, mu_0 + mean_diff, scale, nu);

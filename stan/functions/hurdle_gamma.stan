@@ -22,6 +22,12 @@ vector hurdle_gamma_log_lik(data vector y, real positive_mean, real shape, array
   return is_zero * log1m(rate[1]) + (1 - is_zero) .* (log(rate[1]) + positive);
 }
 
+/** The log likelihood of rows that each count `weight` times. */
+real hurdle_gamma_lpdf(data vector y, data vector weight, real positive_mean, real shape,
+                       array[] real rate) {
+  return weight' * hurdle_gamma_log_lik(y, positive_mean, shape, rate);
+}
+
 /** `n` new values. The floor keeps a tiny shape from underflowing to the hurdle's zero. */
 vector hurdle_gamma_rng(int n, real positive_mean, real shape, real rate) {
   vector[n] positive = to_vector(gamma_rng(rep_vector(shape, n), shape / positive_mean));

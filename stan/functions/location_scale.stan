@@ -10,6 +10,12 @@ vector location_scale_log_lik(data vector y, real location, real scale, array[] 
   return -(nu[1] + 1) / 2 * log1p(z2 / nu[1]) - (lbeta(nu[1] / 2, 0.5) + log(scale * sqrt(nu[1])));
 }
 
+/** The log likelihood of rows that each count `weight` times. */
+real location_scale_lpdf(data vector y, data vector weight, real location, real scale,
+                         array[] real nu) {
+  return weight' * location_scale_log_lik(y, location, scale, nu);
+}
+
 /** `n` new values from that distribution. */
 vector location_scale_rng(int n, real location, real scale, array[] real nu) {
   if (size(nu) == 0) {

@@ -12,8 +12,7 @@ from scipy import stats
 from support import ROOT, assert_agree
 
 import bayesdiff as bd
-from bayesdiff.engines import EMBEDDED, embedded
-from bayesdiff.engines.base import shipped, stan_json
+from bayesdiff.models.program import stan_column
 from bayesdiff.numerics.mcmc import mean_error
 
 STAN = ROOT / "stan"
@@ -67,18 +66,24 @@ def test_the_example_is_the_raw_data_of_a_call(example):
         np.testing.assert_allclose(np.array(value, float), np.array(expected[name], float), 1e-5)
 
 
-def test_a_plain_run_gives_the_quantities_and_a_log_lik_a_row(example):
+def test_fit_stan_gives_the_built_in_fits_posterior_and_evidence(example):
     name, data, result = example
-    program = result.fit.model.program
-    data = data | program.settings(program.estimates_part)
-    table = embedded.sample(shipped(name), stan_json(data), EMBEDDED, 1, None)
+    program, runs = result.fit.model.program, result.fit.sampled.runs
+    own = bd.fit_stan(STAN / f"{name}.stan", data, improper=True, rng=1)
+    ours, theirs = runs.alternative.evidence(), own.marginal_likelihood
+    assert own.problems == theirs.problems == ()
+    assert bool(theirs.improper) == bool(ours.improper)
+    assert_agree(ours.log_value, theirs.log_value, ours.error, theirs.error)
+    if runs.unrestricted is not runs.alternative:  # the estimates have priors of their own
+        own = bd.fit_stan(
+            STAN / f"{name}.stan", data | program.settings(program.estimates_part), rng=1
+        )
+    table = {stan_column(quantity): own.draws(quantity) for quantity in own.quantities}
     for quantity, draws in program.reported(table).items():
-        ours = result.summary().loc[quantity]
-        share = np.mean(draws < ours["median"])
-        assert_agree(share, 0.5, 0.5 / math.sqrt(ours["ess_bulk"]), 0.5 / math.sqrt(1000))
-    rows = sum(sample.n for sample in result.fit.model.study.samples)
-    for variable in ("log_lik", "y_rep"):
-        assert sum(column.startswith(variable) for column in table) == rows
+        row = result.summary().loc[quantity]
+        share = np.mean(draws < row["median"])
+        assert_agree(share, 0.5, 0.5 / math.sqrt(row["ess_bulk"]), 0.5 / math.sqrt(1000))
+    assert len(own.loo().pointwise) == sum(result.fit.model.study.sizes)
 
 
 @pytest.mark.parametrize("family", ["student_t", "normal", "gamma", "hurdle_gamma"])

@@ -137,7 +137,8 @@ class AdjustedProgram(StanProgram):
 
     def _guess(self, z_effect: float, sds: Array) -> dict[str, float]:
         slopes = {f"z_slopes.{k + 1}": 0.0 for k in range(self._adjustment.size)}
-        guess = {"sigma_x": sds[0], "own_sigma_y": sds[1], "z_effect": z_effect, "z_mu": 0}
+        logit_rho = 2 * math.log(sds[1] / sds[0])
+        guess = {"sigma_x": sds[0], "logit_rho": logit_rho, "z_effect": z_effect, "z_mu": 0}
         return guess | slopes | {"z_slopes": 0.0}
 
 

@@ -57,6 +57,8 @@ def dispersed_modes(
     Starts lie at the chains, far around them, and around 0. Those around 0 favour no sign and no
     order, so they reach a peak's mirror images as often as the peak.
     """
+    from threadpoolctl import threadpool_limits
+
     widths = np.median(chains.std(axis=1), axis=0)
     widths = np.where(widths > 0, widths, 1)
     starts = chains[:, -1]
@@ -68,7 +70,9 @@ def dispersed_modes(
         around_zero *= np.geomspace(0.5, 30, count)[:, None]
         offsets *= np.geomspace(3, 300, count)[:, None] * widths
         starts = np.vstack([starts, around_zero, rng.choice(chains[:, -1], count) + offsets])
-        tops = np.array([_ascend(evaluate, start, widths) for start in starts])
+        # L-BFGS's matrices are tiny. On a busy machine, threads for them make it 30 times slower.
+        with threadpool_limits(1, "blas"):
+            tops = np.array([_ascend(evaluate, start, widths) for start in starts])
         modes = distinct_modes(log_density, evaluate, tops, modes, _FINISHING_STEPS)
         if len(modes) <= known:
             break

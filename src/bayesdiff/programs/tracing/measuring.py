@@ -83,7 +83,8 @@ def _written(node: Node, operands: list[str]) -> str:
         case "#range":
             return ":".join(operands)
         case "#pack" if node.operands:
-            return packed(np.array(operands, dtype=object).reshape(node.shape or ()), node.kind)
+            items = [text if node.kind == "int" else f"1.0 * {text}" for text in operands]
+            return packed(np.array(items, dtype=object).reshape(node.shape or ()), node.kind)
         case "{}" | "[]" | "()":
             return f"{op[0]}{', '.join(operands)}{op[1]}"
         case "?:":
@@ -103,8 +104,9 @@ def _operation(op: str, operands: list[str], shape: Shape | None) -> str:
 
 
 def packed(items: Any, kind: str | None) -> str:
+    """Stan's expression for a container of these expressions."""
     if isinstance(items, str):
-        return items if kind == "int" else f"1.0 * {items}"
+        return items
     inside = ", ".join(packed(item, kind) for item in items)
     if items.ndim > KIND_RANKS[kind or ""]:
         return f"{{{inside}}}"
