@@ -15,7 +15,7 @@ from bayesdiff.core.arrays import Array, Draws
 from bayesdiff.core.errors import InputError
 from bayesdiff.core.evidence import MarginalLikelihood
 from bayesdiff.core.hypotheses import Region
-from bayesdiff.core.samples import Sample
+from bayesdiff.core.samples import ROUNDING, Sample
 from bayesdiff.engines import embedded
 from bayesdiff.engines.base import POINTS, Program, stan_json
 from bayesdiff.models.base import Model
@@ -123,6 +123,14 @@ class OwnProgram(StanProgram):
     def marked(self, marginal: MarginalLikelihood) -> MarginalLikelihood:
         return marginal
 
+    def reported(self, table: Draws) -> Draws:
+        """What varies only by rounding, as a correlation matrix's diagonal may, is a constant."""
+        found = super().reported(table)
+        for name, draws in found.items():
+            if np.isfinite(draws).all() and np.ptp(draws) <= ROUNDING * abs(draws.flat[0]):
+                found[name] = np.full_like(draws, np.median(draws))
+        return found
+
     def generated(self, part: Part, table: Draws, variable: str = "") -> Draws:
         density = embedded.density(self.texts[1], self.data(part, ()))
         wanted = {stan_column(name) for name in self.outputs} - table.keys()
@@ -188,8 +196,8 @@ class OwnModel(Model):
     def words(self) -> Words:
         name, effect, tested = self.study.name, self.named, self.tested
         words = Words(
-            "model",
-            "Stan program",
+            "analysis",
+            "user-written Stan program",
             {},
             in_sds=f"{'All other' if effect else 'The'} priors are those of {name}.",
             centre=f"parameter {self.effect}",

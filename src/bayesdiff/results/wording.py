@@ -268,7 +268,9 @@ def verdict(fit: Fit) -> list[str]:
     elif fit.has_null:
         lines.append(withheld_sentence(fit))
     elif fit.marginal:
-        lines.append(f"This model has no null; its {fit.marginal}.")
+        lines.append(
+            f"This model has no null; its log marginal likelihood is {fit.marginal.with_error()}."
+        )
     return lines
 
 
