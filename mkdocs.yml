@@ -18,11 +18,13 @@ nav:
   - Worked examples: examples.md
   - Real studies: studies.md
   - Models and priors: models.md
-  - The evidence and its checks: evidence.md
+  - Can I trust this result?: evidence.md
   - Your own Stan programs: programs.md
   - Batches and study planning: many.md
   - Plots and the report: plots.md
   - Files: files.md
+  - Methods: methods.md
+  - Glossary: glossary.md
   - Engines: engines.md
   - From R, JASP or PyMC: coming-from.md
   - Options, commands and limits: reference.md

@@ -23,8 +23,13 @@ def blocks(page):
     return re.findall(r"^```(\w*)\n(.*?)^```", page.read_text(encoding="utf-8"), re.M | re.S)
 
 
+def words(output):
+    """Draws differ between processors, so the digits that are sampled may too."""
+    return re.sub(r"-?[\d.e-]*\d|\s+", "", output)
+
+
 @pytest.mark.parametrize("page", list(filter(blocks, PAGES)), ids=lambda page: page.name)
-def test_every_block_runs(page, tmp_path, monkeypatch):
+def test_every_block_runs(page, tmp_path, monkeypatch, capsys):
     shutil.copytree(EXAMPLES, tmp_path / "examples")
     monkeypatch.chdir(tmp_path)
     plt.switch_backend("agg")
@@ -34,7 +39,10 @@ def test_every_block_runs(page, tmp_path, monkeypatch):
         if language == "python":
             if "import pymc" in code:
                 pytest.importorskip("pymc")
+            capsys.readouterr()
             exec(code, namespace)
+        if language == "text":
+            assert words(code) == words(capsys.readouterr().out)
         if language == "console":
             for command, *arguments in map(shlex.split, code.splitlines()):
                 assert (command, main(arguments)) == ("bayesdiff", 0)
@@ -54,14 +62,6 @@ def test_every_docstring_has_an_example_that_holds(public, tmp_path, monkeypatch
     failed, attempted = doctest.DocTestRunner().run(example)
     plt.close("all")
     assert (failed, attempted > 0) == (0, True)
-
-
-def test_the_readmes_result_is_the_real_one(grip_result):
-    (shown,) = (code for language, code in blocks(PAGES[0]) if language == "text")
-    # Draws differ between processors, so the digits that are sampled may too.
-    words, real = (re.sub(r"[\d.e-]*\d|\s+", "", text) for text in (shown, str(grip_result)))
-    assert words == real
-    assert "74.424" in shown
 
 
 def test_the_readmes_install_command_works_on_a_fresh_copy(tmp_path):

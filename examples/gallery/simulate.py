@@ -21,9 +21,9 @@ def crossed(rng: np.random.Generator, effect: float) -> Data:
 
 
 def logistic(rng: np.random.Generator, effect: float) -> Data:
-    treated, baseline = np.resize([1, 0], 200), rng.normal(size=200).round(2)
+    treated, baseline = np.resize([1, 0], 400), rng.normal(size=400).round(2)
     improved = rng.binomial(1, special.expit(-0.5 + baseline + effect * treated))
-    return {"N": 200, "treated": treated, "baseline": baseline, "improved": improved}
+    return {"N": 400, "treated": treated, "baseline": baseline, "improved": improved}
 
 
 def crossover(rng: np.random.Generator, effect: float) -> Data:
@@ -34,11 +34,11 @@ def crossover(rng: np.random.Generator, effect: float) -> Data:
 
 
 def weibull(rng: np.random.Generator, effect: float) -> Data:
-    treated, shape = np.resize([1, 0], 200), 1.3
-    times = (rng.exponential(size=200) / np.exp(-1.2 + effect * treated)) ** (1 / shape)
-    ends = rng.uniform(2, 5, 200)
+    treated, shape = np.resize([1, 0], 400), 1.3
+    times = (rng.exponential(size=400) / np.exp(-1.2 + effect * treated)) ** (1 / shape)
+    ends = rng.uniform(2, 5, 400)
     years = np.minimum(times, ends).round(3) + 0.001
-    return {"N": 200, "treated": treated, "years": years.round(3), "event": 1 * (times < ends)}
+    return {"N": 400, "treated": treated, "years": years.round(3), "event": 1 * (times < ends)}
 
 
 if __name__ == "__main__":

@@ -107,6 +107,7 @@ def test_it_is_the_normal_test_of_the_logs(test):
     ours, of_logs = test(*amounts(), **LOGS), test(*np.log(amounts()), rng=1)
     assert ours.bayes_factor == of_logs.bayes_factor
     assert np.log(ours.draws("ratio")) == pytest.approx(of_logs.draws("mean_diff"))
+    assert np.log(ours.interval("ratio")) == pytest.approx(of_logs.interval("mean_diff"))
     assert ours.probability(above=1.05) == pytest.approx(of_logs.probability(above=np.log(1.05)))
     assert "ratio of geometric means, x / y," in ours.headline()
     assert f"geometric mean = {stats.gmean(amounts()[0]):.0f}"[:-1] in ours.apa()

@@ -208,7 +208,7 @@ class OwnModel(Model):
         sizes = f"{tested.prior.scale:.3g}" if tested.prior else ""
         words = words.testing(tested, effect, effect, sizes)
         prior = str(tested.prior or self.own_prior)
-        return words._replace(priors={effect: prior}, difference=words.h1)
+        return words._replace(priors={effect: prior})
 
     @property
     def classical(self) -> None:  # type: ignore[override]

@@ -59,7 +59,6 @@ class Words(NamedTuple):
     sources: tuple[str, ...] = ()  # keys of the works to cite
     symbols: tuple[tuple[str, str], ...] = ()  # names whose meaning is not the usual one
     is_standardised: bool = False  # whether the effect is in SDs
-    difference: str = "a difference"  # H1, if it is any
     reported: tuple[str, ...] = ()  # for a user's program, what a sentence gives estimates of
     conclusion: str = ""  # in place of an estimate, where no quantity is the main one
 

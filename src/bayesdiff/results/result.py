@@ -75,7 +75,7 @@ class Result(FitFacts, Posterior):
             if likelihood and "exact" in fit.evidence.routes:
                 known[model.effect] = likelihood.posterior(tested)
             draws = runs.program.reported(run.draws)
-            return Drawn(draws, self.ci, run.convergence, known, self.estimand)
+            return Drawn(draws, self.ci, run.convergence, known, self)
         if not likelihood or not fit.bayes_factor:
             raise EvidenceError(f"H1's posterior is withheld, as {self.withheld['bridge']}.")
         known = model.under_h1(likelihood.posterior(tested))
@@ -138,6 +138,10 @@ class Result(FitFacts, Posterior):
     @property
     def estimand(self) -> str:
         return self.fit.model.estimand
+
+    @property
+    def _ratios(self) -> list[str]:
+        return [name for name, each in self.fit.model.quantities.items() if each.is_one_if_equal]
 
     @property
     def _quantities(self) -> Draws:

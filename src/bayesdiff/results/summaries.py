@@ -2,7 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -65,6 +65,10 @@ class Posterior(ABC, Displayed):
     @abstractmethod
     def convergence(self) -> Convergence: ...
 
+    @property
+    def _ratios(self) -> Collection[str]:
+        return ()
+
     def _lacks_moments(self, quantity: str) -> bool:
         return False
 
@@ -100,7 +104,17 @@ class Posterior(ABC, Displayed):
 
     def interval(self, quantity: str, ci: Interval | None = None) -> tuple[float, float, float]:
         """A quantity's median, and the ends of its credible interval."""
-        return self.distribution(quantity).interval(ci or self.ci)
+        posterior, ci = self.distribution(quantity), ci or self.ci
+        if quantity not in self._ratios:
+            return posterior.interval(ci)
+        # The shortest interval of a ratio itself leans towards 0, and is not that of its inverse.
+        logs: Distribution
+        if isinstance(posterior, Marginal):
+            logs = posterior.mapped(np.log, np.reciprocal)
+        else:
+            logs = Sampled(np.log(self._quantities[quantity]))
+        median, low, high = map(math.exp, logs.interval(ci))
+        return median, low, high
 
     def table(self, names: Iterable[str] | None = None, ci: Interval | None = None) -> Table:
         """Rows of `summary`, as dicts."""
@@ -113,7 +127,7 @@ class Posterior(ABC, Displayed):
         if not self._lacks_moments(name):
             moments, errors = posterior.moments(), posterior.errors()
         row = dict(zip(("mean", "sd"), moments, strict=True))
-        row |= zip(("median", *ci.columns), posterior.interval(ci), strict=True)
+        row |= zip(("median", *ci.columns), self.interval(name, ci), strict=True)
         row |= zip(("mcse_mean", "mcse_sd"), errors, strict=True)
         for key in ("ess_bulk", "ess_tail", "r_hat"):
             row[key] = getattr(self.convergence, key)[index]
@@ -141,11 +155,17 @@ class Drawn(Posterior):
     ci: Interval
     checks: Convergence | None = None
     marginals: Mapping[str, Marginal | None] = field(default_factory=dict)
-    main: str = ""
+    of: Posterior | None = None
+    """The result whose quantities these are."""
 
     @property
     def estimand(self) -> str:
-        return self.main or super().estimand
+        is_shared = self.of and self.of.estimand in self.quantities
+        return self.of.estimand if self.of and is_shared else super().estimand
+
+    @property
+    def _ratios(self) -> Collection[str]:
+        return self.of._ratios if self.of else ()
 
     def _on_grid(self, quantity: str) -> Marginal | None:
         return self.marginals.get(quantity)

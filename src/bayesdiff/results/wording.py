@@ -121,7 +121,9 @@ def _odds(
 def claim(words: Words, factor: BayesFactor) -> str:
     for_h1, h1 = factor.log_bf10 >= 0, "the informed H1" if words.is_informed else words.h1
     if words.is_any_difference and not words.is_informed:
-        return f"{'for' if for_h1 else 'against'} {words.difference}"
+        if words.reported:  # a user's parameter need not be a difference
+            return f"for {h1 if for_h1 else words.h0}"
+        return "for a difference" if for_h1 else "against a difference"
     return f"for {h1} over {words.h0}" if for_h1 else f"for {words.h0} over {h1}"
 
 
