@@ -47,7 +47,7 @@ def paired(
 def mcnemar(x: ArrayLike, y: ArrayLike, *, effect: bool = True) -> pm.Model:
     """Pairs of 0 and 1. Each falls, stays or rises, which `obs` codes as 0, 1 and 2."""
     with pm.Model() as model:
-        changed = pm.Beta("changed", 0.5, 0.5)
+        changed = pm.Beta("changed", np.float64(0.5), np.float64(0.5))  # else in single precision
         # A standard logistic prior on the log odds is a uniform one on the share that rise.
         rise = pm.math.invlogit(pm.Logistic("log_odds_ratio", 0, 1)) if effect else 0.5
         pm.Deterministic("mean_diff", changed * (2 * rise - 1))

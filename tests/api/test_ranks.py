@@ -191,7 +191,7 @@ def test_ties_survive_the_order_of_averaged_rows(test):
         assert test("score", data=tenths, **named).bayes_factor == whole
 
 
-@pytest.mark.parametrize("spread", [lambda v: 1.8e9 + v / 100, lambda v: 10.0 ** (v / 2)])
+@pytest.mark.parametrize("spread", [lambda v: 1.8e9 + v / 100, lambda v: 10.0 ** (2 * v - 30)])
 def test_values_that_really_differ_are_not_tied(spread):
     x, y = np.array([1, 4, 6, 9, 12, 13, 15]), np.array([0, 2, 3, 5, 7, 8, 14])
     plain, far = (bd.ttest_independent(*p, **RANK) for p in ((x, y), (spread(x), spread(y))))

@@ -25,7 +25,7 @@ def test_trials_are_averaged_for_each_participant(kind):
     by_hand = bd.ttest_paired(means["on"], means["off"], **QUICK)
     assert result.bayes_factor.log_bf10 == pytest.approx(by_hand.bayes_factor.log_bf10)
     assert result.contrast == "on − off"
-    assert "Averaged 120 rows for each who and condition" in result.notes[-1]
+    assert "Averaged each who's rows in a condition, 120 in all" in result.notes[-1]
     assert "on − off (rt by cue)" in str(result)
 
 

@@ -30,10 +30,18 @@ CASES = [
     ("gamma", RATIO, bd.two_groups, (X, Y), {"family": "gamma"}),
     ("gamma", RATIO, bd.two_groups, (X, Y), {"family": "gamma", "sampler": "importance"}),
     ("negative_binomial", RATIO, bd.two_groups, (X // 2, Y // 2), {"family": "negative_binomial"}),
+    (
+        "mcnemar",
+        (
+            "(log_odds_ratio | effect_loc, effect_scale)",
+            "(log_odds_ratio | effect_loc, 3 * effect_scale)",
+        ),
+        *(bd.ttest_paired, (X > 6, Y > 6), {}),
+    ),
     # These two have priors on each group's mean, and what best.stan says of them stays as it was.
     (
         "best",
-        ("mu_loc[1], mu_scale[1]);", "mu_loc[1], 3 * mu_scale[1]);"),
+        ("mu_scale / unit)", "[3, 1]' .* mu_scale / unit)"),
         *(bd.two_groups, (X, Y), {"family": "student_t"}),
     ),
     (

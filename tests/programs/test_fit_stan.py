@@ -151,7 +151,7 @@ def test_hypotheses_and_evidence_by_quadrature(fit, parameters, priors, options,
         (of_mean("real m;", "m ~ normal(0, 1); target += -abs(m);"), {}, "changes with m"),
         (of_mean("real<lower=0> m;", "m ~ gamma(3, 2);"), {}, "density of 0 or infinity at 0"),
         (of_mean("real<lower=1> m;", "m ~ normal(0, 2);"), {}, "do not always allow a value of 0"),
-        (of_mean("real m;", "m ~ uniform(-1, 1);"), {"prior": bd.Normal()}, "density of 0"),
+        (of_mean("real m;", "m ~ uniform(-1, 1);"), {"prior": bd.Normal()}, "Take it out"),
         (of_mean("real a; real m;", "m ~ normal(a, 1);"), {"alternative": "less"}, "depends on"),
         (of_mean("real m; real<lower=m> a;", "m ~ normal(0, 1);"), {}, "tie it to m"),
         (of_mean("real m;", "m ~ normal(0, 1); if (m > 1) reject(m);"), {}, "rejects about"),
@@ -262,3 +262,74 @@ def test_a_joint_prior_on_a_region_is_refused_with_advice_that_works(tmp_path):
     (tmp_path / "own.stan").write_text(text % "target += -log(0.5);")
     found = bd.marginal_likelihood(tmp_path / "own.stan", normalised=["a"], rng=1)
     assert_agree(found.log_value, math.log(1 / 3), found.error)  # the lesser of two uniforms
+
+
+@pytest.mark.parametrize(
+    ("text", "data", "options", "message"),
+    [
+        (
+            "data { real y; } parameters { real m; } model { y - m ~ normal(0, 1); }",
+            {"y": 1},
+            {"prior": bd.Normal()},
+            "no likelihood reads",
+        ),
+        (
+            of_mean("real<lower=0> m;", "m ~ normal(0, 1);").replace("(m, 1)", "(0, m)"),
+            {"y": Y},
+            {},
+            "Under H0, m = 0",
+        ),
+        (
+            of_mean("real<upper=max(y)> m;", "m ~ normal(0, 1);"),
+            {"y": Y},
+            {},
+            "may belong to the likelihood",
+        ),
+        (
+            of_mean("real<lower=-300, upper=300> m; real<lower=0> s;", "m ~ cauchy(0, s);").replace(
+                "(m, 1)", "(m, s)"
+            ),
+            {"y": np.multiply(Y, 1000)},
+            {},
+            "mass depends on other parameters",
+        ),
+    ],
+)
+def test_what_would_pass_for_a_sound_test_is_refused(fit, text, data, options, message):
+    with pytest.raises(bd.InputError, match=message):
+        fit(text, data, effect="m", **options)
+
+
+def test_a_bound_of_the_likelihood_does_not_cut_the_effects_prior(fit):
+    text = "data { vector[8] y; } parameters { real<lower=max(y)> m; } model { y ~ uniform(0, m); }"
+    options = {"null": 3, "prior": bd.Normal(2, 1), "likelihood_bounds": ["m"]}
+    result = fit(text, {"y": np.abs(Y)}, effect="m", **options)
+    h1 = math.log(integrate.quad(lambda m: stats.norm(2).pdf(m) / m**8, max(Y), 20)[0])
+    assert_agree(result.bayes_factor.log_bf10, h1 + 8 * math.log(3), result.bayes_factor.error)
+    assert_agree(result.marginal_likelihood.log_value, h1, result.marginal_likelihood.error)
+
+
+def test_a_prior_is_stated_with_its_bounds(fit):
+    result = fit(
+        of_mean("real<lower=-pi(), upper=pi()> m;", "m ~ normal(0, 5);"), {"y": Y}, effect="m"
+    )
+    expected = log_evidence(stats.norm(0, 5), -np.pi, np.pi) - at(0)
+    assert_agree(result.bayes_factor.log_bf10, expected, result.bayes_factor.error)
+    assert "(m ~ Normal(0, 5), kept to values from -3.142 to 3.142)" in result.apa()
+
+
+def test_faults_are_listed_in_the_programs_own_names(fit):
+    text = of_mean("vector[2] m;", "m ~ normal(0, 1);", "300 * (m[1] + m[2])")
+    text += "generated quantities { int count = poisson_rng(m[2]); real twice = 2 * m[2]; }"
+    result = fit(text, {"y": Y}, effect="m[2]", max_depth=1, draws=100)
+    assert "count, twice could not be computed" in result.problems[0]
+    assert math.isnan(result.probability("twice", below=0))
+    assert "R-hat of m" in str(result)
+    assert "bayesdiff_" not in str(result)
+
+
+def test_two_programs_are_compared_only_on_the_same_data(fit):
+    first, second = (fit(T_TEST, {"N": 8, "d": np.multiply(Y, k)}, draws=500) for k in (1, 2))
+    assert bd.compare({"a": first, "b": first})["dse"].max() == 0
+    with pytest.raises(bd.InputError, match="same data"):
+        bd.compare({"a": first, "b": second})

@@ -10,9 +10,9 @@ from support import assert_agree
 import bayesdiff as bd
 from bayesdiff.engines import embedded
 from bayesdiff.engines.base import POINTS, Start
+from bayesdiff.fit import peak_search
 from bayesdiff.fit.pipeline import Target
 from bayesdiff.programs import evidence as programs
-from bayesdiff.programs import peak_search
 
 Y = np.array([3.1, 4.4, 2.7, 5.0, 3.9, 4.6, 3.3, 4.1])
 DATA = {"N": len(Y), "y": Y}

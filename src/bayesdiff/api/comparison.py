@@ -60,8 +60,9 @@ def compare(models: Mapping[str, Any], *, criterion: str = "loo") -> Any:
         for name, model in models.items()
     }
     first = next((name for name in blocks if name not in programs), next(iter(blocks)))
+    study = programs[first].fit.model.study if first in programs else None
     for name, result in programs.items():
-        blocks[name] = _by_position(name, blocks[name][0], result, blocks[first], first in programs)
+        blocks[name] = [_by_position(name, blocks[name][0], result, blocks[first], study)]
     reference = _concatenate(blocks[first])
     scores = [_matched(reference, own, f"{name!r} and {first!r}") for name, own in blocks.items()]
     built_in = (result.fit.model for name, result in ours.items() if name not in programs)
@@ -88,17 +89,30 @@ def compare(models: Mapping[str, Any], *, criterion: str = "loo") -> Any:
 
 
 def _by_position(
-    name: str, own: _Block, result: Result, others: list[_Block], is_unknown: bool
-) -> list[_Block]:
-    """A user's `log_lik` does not say what it is of, so its order is taken to be the others'."""
+    name: str, own: _Block, result: Result, others: list[_Block], first: Any
+) -> _Block:
+    """A user's `log_lik` does not say what it is of, so its order is taken to be the others'.
+
+    `first` is the study of those others, if they are of a user's program too.
+    """
     values, study = _concatenate(others).values, result.fit.model.study
-    is_held = is_unknown or study.holds(values) or all(study.holds(b.values) for b in others)
-    if len(own.values) != len(values) or not is_held:
+
+    def is_held(wanted: Array) -> bool:
+        return any(
+            np.allclose(each, wanted, atol=0) for each in study.variables(len(wanted)).values()
+        )
+
+    if first:
+        mine, theirs = (each.variables(len(values)) for each in (study, first))
+        is_same = all(np.array_equal(mine[key], theirs[key], True) for key in mine.keys() & theirs)
+    else:
+        is_same = is_held(values) or all(is_held(block.values) for block in others)
+    if len(own.values) != len(values) or not is_same:
         raise InputError(
-            f"{name!r} has a log_lik of {len(own.values):,} values, and the other models have "
+            f"{name!r}, whose log_lik has {len(own.values):,} values, is not of the other models' "
             f"{len(values):,} observations; fit the same data, in the same order and units."
         )
-    return [own._replace(values=values)]
+    return own._replace(values=values)
 
 
 def _take(scores: Scores, rows: Any) -> Scores:

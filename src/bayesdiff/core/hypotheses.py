@@ -178,7 +178,8 @@ class Hypotheses:
         if not self.interval and len(self._sides) == 2:
             return f"{name} ≠ {self.point:.10g}"
         ends = {side: region[side == "<"] for side, region in self._sides.items()}
-        return " or ".join(f"{name} {side} {end:.4g}" for side, end in ends.items())
+        digits = 4 if self.interval else 10
+        return " or ".join(f"{name} {side} {end:.{digits}g}" for side, end in ends.items())
 
 
 def _overlap(first: Region, second: Region) -> Region:

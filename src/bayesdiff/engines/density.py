@@ -40,7 +40,9 @@ class Density:
         points = np.ascontiguousarray(points, dtype=float)
         values = np.empty(len(points))
         if self.size == 0:
-            return np.full(len(points), self.model.log_density(points[0], propto=self.propto))
+            with suppress(RuntimeError):
+                return np.full(len(points), self.model.log_density(points[0], propto=self.propto))
+            return np.full(len(points), -np.inf)
         if points.shape[1:] != (self.size,):
             raise ValueError(f"points has shape {points.shape}, for {self.size} parameters")
         evaluate = _LOG_DENSITY(("bs_log_density", self.model.stanlib))

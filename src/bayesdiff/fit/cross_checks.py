@@ -65,7 +65,7 @@ def by_pinning(runs: Runs, effect: str, h1: Run, seed: int) -> BayesFactor:
 def prior_problems(runs: Runs, effect: str) -> list[str]:
     """Whether the prior that the program says it has is the one that the result states."""
     table, own = runs.alternative.runs[0].draws, runs.program.own
-    if own is None or LOG_EFFECT_PRIOR not in table or not runs.program.study.samples:
+    if own is None or LOG_EFFECT_PRIOR not in table or runs.program.users:
         return []
     some = slice(None, None, 100)
     region = runs.alternative.parts[0].region or EVERYWHERE

@@ -85,13 +85,13 @@ def target_of(
     # Importance sampling is over before a compiled program would have loaded.
     engine = engine_of(sampling if sampling.sampler == "nuts" else EMBEDDED)
     density = engine.density(program.source, data)
-    if not (guesses := program.guesses(part)):
-        return UserTarget(program.source, data, density, inits=program.inits_for(part))
+    if program.users:
+        return UserTarget(program.source, data, density, inits=program.users.inits_for(part))
     return Target(
         program.source,
         data,
         density,
-        guesses,
+        program.guesses(part),
         program.reported if checked else None,
         partial(program.unconstrained, part),
     )
@@ -125,8 +125,9 @@ def run_hypotheses(
             if not is_covered and _is_too_coarse(program, job, run):
                 finer = program.refined()
                 return run_hypotheses(finer, effect, sampling, seed, estimates=estimates)
-            if job.part.region and not job.target.is_built_in:
-                run = _with_outputs(program, job.part, run, sampling)
+            if job.part.region and program.users:
+                more = program.users.generated(job.part, run.draws)
+                run = _rechecked(program, replace(run, draws=run.draws | more), sampling)
             runs.append(replace(run, marginal=run.marginal and program.marked(run.marginal)))
             advance()
     alternative = Hypothesis(sides, runs[: len(sides)])
@@ -153,9 +154,9 @@ def _run(job: _Job, sampling: Sampling, rng: np.random.Generator) -> Run | None:
     return quick or job.target.run(sampling, rng)
 
 
-def _with_outputs(program: StanProgram, part: Part, run: Run, sampling: Sampling) -> Run:
-    """A user's run was checked on the sampler's scale. This adds all else that is reported."""
-    draws = run.draws | program.generated(part, run.draws)
+def _rechecked(program: StanProgram, run: Run, sampling: Sampling) -> Run:
+    """A user's run was checked on the sampler's scale. This is of all that is reported."""
+    draws = run.draws
     reported = program.reported(draws)
     # A constant, such as a correlation matrix's diagonal, has nothing to converge.
     varying = {name: v for name, v in reported.items() if np.isfinite(v).all() and np.ptp(v) > 0}
@@ -165,7 +166,7 @@ def _with_outputs(program: StanProgram, part: Part, run: Run, sampling: Sampling
     for key, perfect in (("r_hat", 1), ("ess_bulk", size), ("ess_tail", size), ("mcse_share", 0)):
         own = np.append(getattr(found, key), perfect)
         columns[key] = own[[places.get(name, -1) for name in reported]]
-    return replace(run, draws=draws, convergence=replace(found, names=[*reported], **columns))
+    return replace(run, convergence=replace(found, names=[*reported], **columns))
 
 
 def with_draws(runs: Runs, part: Part, run: Run, seed: int, *, chains: bool = False) -> Run:

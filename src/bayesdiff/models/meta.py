@@ -104,7 +104,7 @@ class Meta(Model):
 
     @cached_property
     def heterogeneity(self) -> BayesFactor | None:
-        if self._is_fixed:
+        if self._is_fixed or len(self.study.estimates.sizes) == 1:
             return None
         form = self.closed_form
         log_value, error = form.random.evidence(self.tested).over(form.fixed.evidence(self.tested))

@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -50,9 +50,9 @@ class OwnData(Study):
     def data_id(self) -> str:
         return hashlib.sha256(self.data.encode()).hexdigest()
 
-    def holds(self, values: Array) -> bool:
-        arrays = (np.array(each, dtype=float).ravel() for each in json.loads(self.data).values())
-        return any(len(each) == len(values) and np.allclose(each, values) for each in arrays)
+    def variables(self, size: int) -> dict[str, Array]:
+        arrays = {k: np.array(v, dtype=float).ravel() for k, v in json.loads(self.data).items()}
+        return {name: values for name, values in arrays.items() if len(values) == size}
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,6 +79,10 @@ class OwnProgram(StanProgram):
     @property
     def source(self) -> Program:
         return self.texts[0]
+
+    @property
+    def users(self) -> Self:
+        return self
 
     def _log_mass(self, region: Region) -> float:
         prior = self.own and self.own.prior
@@ -137,6 +141,7 @@ class OwnProgram(StanProgram):
         if variable:
             wanted = {name for name in density.columns if name.partition(".")[0] == variable}
         places = [place for place, name in enumerate(density.columns) if name in wanted]
+        places.sort(key=lambda place: [*map(int, density.columns[place].split(".")[1:])])  # by rows
         if not places:
             return {}
         points = np.concatenate(table[POINTS])
@@ -170,7 +175,7 @@ class OwnModel(Model):
     study: OwnData
     own_program: OwnProgram
     named: str = ""
-    own_prior: str = ""
+    prior_in_words: str = ""
     doubts: tuple[str, ...] = ()
     remarks: tuple[str, ...] = ()
 
@@ -207,8 +212,11 @@ class OwnModel(Model):
             return words._replace(conclusion=f"This is the posterior of {name}, with no test.")
         sizes = f"{tested.prior.scale:.3g}" if tested.prior else ""
         words = words.testing(tested, effect, effect, sizes)
-        prior = str(tested.prior or self.own_prior)
-        return words._replace(priors={effect: prior})
+        return words._replace(
+            priors={effect: self.prior_in_words},
+            test_prior=f"{effect} ~ {self.prior_in_words}",
+            is_informed=False,
+        )
 
     @property
     def classical(self) -> None:  # type: ignore[override]
@@ -222,7 +230,13 @@ class OwnModel(Model):
         return False
 
     def problems(self, draws: Draws) -> list[str]:
-        return [*super().problems(draws), *self.doubts]
+        failed = {name: np.isnan(values).mean() for name, values in draws.items()}
+        names = dict.fromkeys(name.partition("[")[0] for name, share in failed.items() if share)
+        undefined = (
+            f"{', '.join(names)} could not be computed at up to {max(failed.values()):.1%} of the "
+            "draws. One error in the generated quantities spoils them all."
+        )
+        return [*super().problems(draws), *self.doubts, *[undefined] * bool(names)]
 
     def notes(self) -> list[str]:
         return [*self.remarks]

@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, ClassVar, NamedTuple, Self
+from typing import Any, ClassVar, NamedTuple, Protocol, Self
 
 import numpy as np
 
@@ -47,6 +47,19 @@ class Measure(NamedTuple):
     improper: tuple[str, ...] = ()
     mass_at_zero: bool = False
     discrete: bool = False
+
+
+class UsersProgram(Protocol):
+    """What a user's program has in place of guesses, samples and a prior that Python knows."""
+
+    def inits_for(self, part: Part) -> Mapping[str, float]:
+        """The values of any parameters at which chains are to start."""
+
+    def generated(self, part: Part, table: Draws, variable: str = "") -> Draws:
+        """The outputs that the sampler did not write; or all the columns of one variable."""
+
+    def effect_prior(self, values: Array) -> Array | None:
+        """Its density under H1, unless that depends on other parameters."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -117,16 +130,8 @@ class StanProgram(ABC):
         """Each parameter's draws on the sampler's scale, where Stan would be slow to give them."""
         return None
 
-    def inits_for(self, part: Part) -> Mapping[str, float]:
-        """With no guesses, the values of any parameters at which chains are to start."""
-        return {}
-
-    def generated(self, part: Part, table: Draws, variable: str = "") -> Draws:
-        """The outputs that the sampler did not write; or all the columns of one variable."""
-        return {}
-
-    def effect_prior(self, values: Array) -> Array | None:
-        """Its density under H1, where `own` has no prior and yet the program can give it."""
+    @property
+    def users(self) -> UsersProgram | None:
         return None
 
     @property

@@ -83,7 +83,8 @@ def _slack(values: Array, rounding: Array) -> Array:
     It is measured against the range too, so that a far origin, as of clock times, ties nothing.
     """
     sizes = np.minimum(np.abs(values), np.ptp(values) or np.inf)
-    usual = np.quantile(np.unique(sizes), 0.75)
+    # Only sums of both signs leave a residue. Tiny values of one sign, such as p-values, are real.
+    usual = np.quantile(np.unique(sizes), 0.75) * (values.min() < 0 < values.max())
     return np.maximum(rounding, np.maximum(_LOST_DIGITS * sizes, _RESIDUE * usual))
 
 

@@ -148,9 +148,9 @@ class Study:
         own = self.groups[0].label if len(self.groups) == 1 else "x"
         return self.source.outcome or ("" if own == "x" else own)
 
-    def holds(self, values: Array) -> bool:
-        """Whether these are among its data, in this order."""
-        return any(np.array_equal(values, sample.values) for sample in self.samples)
+    def variables(self, size: int) -> dict[str, Array]:
+        """For a user's program, those of its data that have so many values."""
+        return {}
 
     def measured(self, values: Numbers) -> Numbers:
         """Values of the samples, on the scale that the data came in."""

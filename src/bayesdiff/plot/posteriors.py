@@ -175,9 +175,9 @@ def _prior_density(model: Model, seed: int) -> Callable[[Array], Numbers]:
         return lambda values: np.exp(model.on_effect.log_pdf(values))
     program = model.program
     assert program
-    if program.effect_prior(np.zeros(1)) is not None:
-        return program.effect_prior
-    if not model.study.samples:
+    if program.users and program.users.effect_prior(np.zeros(1)) is not None:
+        return program.users.effect_prior
+    if program.users:
         raise InputError("plot.prior_posterior needs an effect whose prior reads no parameter.")
     # With no H0, only draws can show the prior on the effect.
     curve = shapes.density(prior_of(program, _PRIOR_DRAWS, seed).quantities[model.effect])

@@ -3,7 +3,7 @@
 from collections import Counter
 from contextlib import suppress
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -12,34 +12,25 @@ from bayesdiff.core.evidence import MarginalLikelihood
 from bayesdiff.core.hypotheses import Hypotheses
 from bayesdiff.core.priors import EffectPrior
 from bayesdiff.engines import embedded, engine_of
-from bayesdiff.engines.base import Program
+from bayesdiff.engines.base import POINTS, Program
 from bayesdiff.fit.model_fit import Fit, fit_model
 from bayesdiff.models.choice import Question
 from bayesdiff.models.own import OwnData, OwnModel, OwnProgram
+from bayesdiff.models.program import Part
 from bayesdiff.models.two_group import UNTESTED
 from bayesdiff.programs import splitting
 from bayesdiff.programs.audit.settlement import Overrules
 from bayesdiff.programs.densities import with_constants
-from bayesdiff.programs.effect_audit import EffectAudit
+from bayesdiff.programs.effect_test import EffectTest
 from bayesdiff.programs.evidence import corrected_at
 from bayesdiff.programs.parser import parse
-from bayesdiff.programs.splitting import EFFECT, REST, Effect
+from bayesdiff.programs.splitting import Effect
 from bayesdiff.programs.syntax import Source
-from bayesdiff.programs.tracing.statements import traced
 from bayesdiff.programs.user_program import ANY, BLOCKS, UserProgram, audit_of
 
 MOST_ELEMENTS = 1000
 """Of a variable that is no parameter. A longer one has a value for each row, and is left out."""
 _POINTWISE = ("log_lik", "y_rep")
-_PROBES = np.array([-30, -3, -1, 0, 1, 3, 30])  # in scales of a prior that replaces the program's
-
-
-class _Tested(NamedTuple):
-    """A model; the program whose marginal likelihood it has; and what takes ours to that one's."""
-
-    model: OwnModel
-    audited: Source
-    log_mass: float = 0.0
 
 
 def fit_program(
@@ -48,19 +39,14 @@ def fit_program(
     rng = np.random.default_rng(seed)
     if not own.density.size:
         raise InputError(f"{own.name}.stan has no parameters; use marginal_likelihood.")
-    named = None if effect is None else splitting.effect_named(effect, own.whole, own.density.names)
-    source = _narrowed(own, told, named if question.prior else None, rng)
-    if named:
-        tested = _with_effect(own, source, named, question, told, rng)
-    elif question != Question(None, "two-sided", 0, "data"):
+    if effect is not None:
+        return _with_effect(own, effect, question, told, seed)
+    if question != Question(None, "two-sided", 0, "data"):
         raise InputError("prior, alternative and null are about one parameter; name it as effect=.")
-    else:
-        program, notes = _program(own, source.text, None, inits=own.inits)
-        tested = _Tested(
-            OwnModel(program.study, "stan", UNTESTED, program, remarks=notes), own.source
-        )
-    fit = fit_model(tested.model, own.sampling, seed)
-    return replace(fit, audited=_marginal(fit, tested, own.data, told, rng))
+    program, notes = _program(own, _narrowed(own, told, None, rng).text, None, inits=own.inits)
+    model = OwnModel(program.study, "stan", UNTESTED, program, remarks=notes)
+    fit = fit_model(model, own.sampling, seed)
+    return replace(fit, audited=_marginal(fit, own.source, own.data, told, 0))
 
 
 def _narrowed(
@@ -75,73 +61,60 @@ def _narrowed(
 
 
 def _with_effect(
-    own: UserProgram,
-    source: Source,
-    effect: Effect,
-    question: Question,
-    told: Overrules,
-    rng: np.random.Generator,
-) -> _Tested:
-    name = effect.declaration.name
-    effect = splitting.effect_named(str(effect), source, own.density.names)
-    told = Overrules(*(names | {REST} if name in names else names for names in told))
-    try:
-        split = parse(parse(splitting.split(source, effect)).only(*BLOCKS))
-        audit = EffectAudit(traced(split, own.data), told, rng)
-        tested = _hypotheses(audit, question)
-        regions = (
-            []
-            if tested.prior
-            else [audit.bounds, *tested.regions, *filter(None, [tested.interval])]
-        )
-        log_masses = {region: audit.log_mass(region) for region in regions}
-        whole = (
-            float(tested.prior.log_mass(*audit.bounds))
-            if audit.is_missing
-            else audit.log_mass(audit.bounds)
-        )
-    except InputError as error:
-        message = str(error).replace(f"{EFFECT}[1]", str(effect)).replace(EFFECT, str(effect))
-        raise InputError(message.replace(REST, name)) from None
-    except EngineError as error:
-        raise InputError(
-            f"{effect} cannot be taken out of `{source.declared(effect.declaration)}`; declare it "
-            f"as a parameter of its own, or give its variable single numbers as bounds. {error}"
-        ) from None
-    listing = audit.listing()
+    own: UserProgram, name: str, question: Question, told: Overrules, seed: int
+) -> Fit:
+    rng = np.random.default_rng(seed)
+    written = splitting.effect_named(name, own.whole, own.density.names)
+    source = _narrowed(own, told, written if question.prior else None, rng)
+    effect = splitting.effect_named(name, source, own.density.names)
+    test = EffectTest(source, own.data, effect, question, told, rng)
+    listing = test.audit.listing()
     program, notes = _program(
         own,
         splitting.switchable(source, effect, listing),
-        tested,
+        test.tested,
         more_data=listing.data,
-        log_masses=log_masses,
-        alone=audit.alone(),
+        log_masses=test.log_masses,
+        alone=test.audit.alone(),
         inits=effect.new_columns(own.inits),
     )
-    own_prior = f"the prior in `{audit.prior.statement}`" if audit.prior.terms else "Uniform"
-    model = OwnModel(
-        program.study, "stan", tested, program, str(effect), own_prior, (*audit.cautions(),), notes
-    )
-    audited = _with_prior(own.source, effect, tested.prior) if audit.is_missing else own.source
-    return _Tested(model, audited, whole)
+    _require_possible_null(own, program, effect, rng)
+    described = test.prior_in_words, (*test.audit.cautions(),), (*test.notes, *notes)
+    model = OwnModel(program.study, "stan", test.tested, program, str(effect), *described)
+    fit = fit_model(model, own.sampling, seed)
+    assert fit.sampled
+    test.check_again(np.concatenate(fit.sampled.posterior.table[POINTS]))
+    audited = own.source
+    if test.audit.is_missing:
+        audited = _with_prior(audited, effect, test.tested.prior)
+    marginal = _marginal(fit, audited, own.data, told, test.log_mass)
+    return _in_users_words(replace(fit, audited=marginal), effect)
 
 
-def _hypotheses(audit: EffectAudit, question: Question) -> Hypotheses:
-    prior, alternative, null, _ = question
-    if prior is None and audit.is_missing:
+def _require_possible_null(
+    own: UserProgram, program: OwnProgram, effect: Effect, rng: np.random.Generator
+) -> None:
+    def is_possible(part: Part) -> bool:
+        density = engine_of(own.sampling).density(program.source, program.data(part, ()))
+        return bool(np.isfinite(density(rng.uniform(-2, 2, (100, density.size)))).any())
+
+    assert program.own and program.null_part
+    if not is_possible(program.null_part) and is_possible(program.estimates_part):
         raise InputError(
-            f"{EFFECT} has no prior, and a Bayes factor depends on one. Write one in the program, "
-            "or pass prior= (--prior)."
+            f"Under H0, {program.own.describe_null(str(effect))}, the program gives the data no "
+            "probability. Give another null; or if it is the SD of other parameters, declare "
+            "those as standard normals, and multiply them by it."
         )
-    if prior is not None and not audit.has_fixed_bounds:
-        raise InputError(f"The bounds of {EFFECT} depend on parameters, so prior= cannot be used.")
-    tested = Hypotheses.within(audit.bounds, prior or audit.as_effect_prior(), alternative, null)
-    if not tested.interval:
-        audit.require_density_at([tested.point])
-    if prior is not None:
-        probes = prior.loc + prior.scale * _PROBES
-        audit.require_density_at(probes[(audit.bounds[0] < probes) & (probes < audit.bounds[1])])
-    return replace(tested, is_stated=prior is not None)
+
+
+def _in_users_words(fit: Fit, effect: Effect) -> Fit:
+    withheld = {route: effect.restored(why) for route, why in fit.evidence.withheld.items()}
+    return replace(
+        fit,
+        evidence=replace(fit.evidence, withheld=withheld),
+        problems=tuple(map(effect.restored, fit.problems)),
+        audited=effect.restored(fit.audited) if isinstance(fit.audited, str) else fit.audited,
+    )
 
 
 def _with_prior(source: Source, effect: Effect, prior: EffectPrior) -> Source:
@@ -182,19 +155,20 @@ def _program(
 
 
 def _marginal(
-    fit: Fit, tested: _Tested, data: str, told: Overrules, rng: np.random.Generator
+    fit: Fit, source: Source, data: str, told: Overrules, log_mass: float
 ) -> MarginalLikelihood | str:
-    """That of H1, with every prior audited; or why there is none."""
+    """That of H1, with every prior audited; or why there is none.
+
+    The audit corrects for the mass of the effect's prior, which H1's run has divided out already.
+    """
     assert fit.sampled
     try:
-        found, audit = (
-            fit.sampled.runs.alternative.evidence(),
-            audit_of(tested.audited, data, told, rng),
-        )
+        found = fit.sampled.runs.alternative.evidence()
+        audit = audit_of(source, data, told, np.random.default_rng(fit.seed))
         found = corrected_at(audit, fit.sampled.posterior.table)(found)
     except EvidenceError as failure:
         return str(failure)
     except InputError as refusal:
         return f"its priors are not all shown to integrate to 1. {str(refusal).rstrip('.')}"
-    log_value = found.log_value + tested.log_mass
+    log_value = found.log_value + log_mass
     return replace(found, log_value=log_value, seed=fit.seed, engine=fit.sampling.engine)

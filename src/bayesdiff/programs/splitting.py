@@ -54,6 +54,12 @@ class Effect(NamedTuple):
     def column(self) -> str:
         return ".".join([self.declaration.name, *map(str, self.place)])
 
+    def restored(self, message: str) -> str:
+        """A message about the split program, in the names of the one that was written."""
+        message = re.sub(rf"array\[1\] (real(<.*?>)? {EFFECT})", r"\1", message)
+        message = re.sub(rf"{EFFECT}(\.1|\[1\])?", str(self), message)
+        return re.sub(rf"{REST}(\.\d+|\[\d+\])?", self.declaration.name, message)
+
     def new_columns(self, values: Mapping[str, float]) -> dict[str, float]:
         """Values by the columns of the program as written, under those of the split one."""
         name = self.declaration.name

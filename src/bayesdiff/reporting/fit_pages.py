@@ -149,7 +149,11 @@ def _data(result: Fitted) -> list[Block]:
     study = labels.model_of(result).study
     figures = {group: study.figures(group) for group in study.groups}
     rows = [
-        [group.label, f"{group.n:,}", *(wording.number(*figure) for figure in own.values())]
+        [
+            group.label,
+            f"{group.n:,}",
+            *(wording.number(value, error / 10) for value, error in own.values()),
+        ]
         for group, own in figures.items()
     ]
     header = ["Data", "n", *next(iter(figures.values()), ())]

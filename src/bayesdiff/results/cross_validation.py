@@ -130,8 +130,10 @@ def cross_validate(fit: Fit, criterion: str) -> Loo:
     require_choice("criterion", criterion, CRITERIA)
     if fit.sampled and not fit.model.study.samples:
         table = own_log_lik(fit.sampled.posterior)
-        if not len(table):
-            raise InputError(f"{criterion.upper()} needs log_lik among the generated quantities.")
+        if not len(table) or np.isnan(table).any():
+            raise InputError(
+                f"{criterion.upper()} needs log_lik among the generated quantities, at every draw."
+            )
         chunks = np.array_split(table, math.ceil(table.size / _CHUNK_CELLS))
         places = Sample("log_lik", np.arange(1.0, len(table) + 1), observed=False)
         return _summed(criterion, (places,), [joined([score(each, criterion) for each in chunks])])
@@ -144,7 +146,8 @@ def cross_validate(fit: Fit, criterion: str) -> Loo:
 
 def own_log_lik(posterior: Replicator) -> Array:
     """That of a user's program, shaped (observation, chain, draw). It is empty if it has none."""
-    columns = posterior.program.generated(posterior.parts[0], posterior.table, "log_lik")
+    assert posterior.program.users
+    columns = posterior.program.users.generated(posterior.parts[0], posterior.table, "log_lik")
     return np.array([*columns.values()])
 
 

@@ -100,7 +100,8 @@ class Posterior(ABC, Displayed):
         low = -math.inf if above is None else require_number("above", above)
         high = math.inf if below is None else require_number("below", below)
         low, high = require_interval("the range", (low, high) if rope is None else rope)
-        return self.distribution(self.estimand if quantity is None else quantity).chance(low, high)
+        posterior = self.distribution(self.estimand if quantity is None else quantity)
+        return math.nan if np.isnan(posterior.quantile(0.5)) else posterior.chance(low, high)
 
     def interval(self, quantity: str, ci: Interval | None = None) -> tuple[float, float, float]:
         """A quantity's median, and the ends of its credible interval."""

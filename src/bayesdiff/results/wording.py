@@ -3,6 +3,7 @@
 import math
 import textwrap
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import partial
 
 import numpy as np
 
@@ -170,7 +171,7 @@ def change_in_odds(
     words: Words,
     margin: Margin,
     factor: BayesFactor,
-    figure: Callable[[float], str] = format_from_log,
+    figure: Callable[[float], str] = partial(format_from_log, digits=3),
 ) -> str:
     """An interval null has odds of its own under the prior, which are seldom even."""
     sign = 1 if factor.log_bf10 >= 0 else -1
