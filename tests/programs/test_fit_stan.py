@@ -318,13 +318,20 @@ def test_a_prior_is_stated_with_its_bounds(fit):
     assert "(m ~ Normal(0, 5), kept to values from -3.142 to 3.142)" in result.apa()
 
 
-def test_faults_are_listed_in_the_programs_own_names(fit):
-    text = of_mean("vector[2] m;", "m ~ normal(0, 1);", "300 * (m[1] + m[2])")
-    text += "generated quantities { int count = poisson_rng(m[2]); real twice = 2 * m[2]; }"
-    result = fit(text, {"y": Y}, effect="m[2]", max_depth=1, draws=100)
+def test_generated_quantities_that_fail_are_a_problem(fit):
+    text = of_mean("real m;", "m ~ normal(0, 1);", "m + 0.7")
+    text += "generated quantities { int count = poisson_rng(m); real twice = 2 * m; }"
+    result = fit(text, {"y": Y}, draws=500)
     assert "count, twice could not be computed" in result.problems[0]
     assert math.isnan(result.probability("twice", below=0))
-    assert "R-hat of m" in str(result)
+
+
+def test_failed_checks_are_in_the_programs_own_names(fit):
+    text = of_mean("vector[2] m; real a;", "m ~ normal(0, 1);", "1000 * (m[1] + m[2]) + a")
+    result = fit(
+        text.replace("y ~", "a ~ normal(0, 1); y ~"), {"y": Y}, effect="m[2]", max_depth=1, warmup=1
+    )
+    assert "of m" in " ".join(result.problems)
     assert "bayesdiff_" not in str(result)
 
 
@@ -333,3 +340,11 @@ def test_two_programs_are_compared_only_on_the_same_data(fit):
     assert bd.compare({"a": first, "b": first})["dse"].max() == 0
     with pytest.raises(bd.InputError, match="same data"):
         bd.compare({"a": first, "b": second})
+
+
+def test_generated_quantities_that_cannot_run_are_left_out(fit):
+    text = of_mean("real m;", "m ~ normal(0, 1);")
+    text += "generated quantities { complex z = to_complex(m, 1); real size = abs(z); }"
+    result = fit(text, {"y": Y}, effect="m")
+    assert result.quantities == ("m",)
+    assert "Left out the generated quantities" in result.notes[0]

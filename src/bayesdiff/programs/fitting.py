@@ -134,11 +134,15 @@ def _program(
     program, notes = OwnProgram(study, (), tested, (lean, full), **more), []
     data = program.data(program.estimates_part, ())
     columns = engine_of(own.sampling).density(lean, data).columns
-    try:
-        columns = embedded.density(full, data).columns
-    except EngineError as error:
+    whole_columns = []
+    with suppress(EngineError):
+        whole_columns = embedded.density(full, data).columns
+    # stanli may also drop all that it derives, with no error, if a part of that cannot run.
+    if {*whole_columns} >= {*columns}:
+        columns = whole_columns
+    else:
         program = replace(program, texts=(lean, lean))
-        notes.append(f"The generated quantities are left out. {error}")
+        notes.append("Left out the generated quantities, which the embedded engine cannot run.")
     parameters = [each.name for each in own.parameters]
     sizes = Counter(column.partition(".")[0] for column in columns)
     names = [n for n in dict.fromkeys([*parameters, *sizes]) if not n.startswith("bayesdiff_")]

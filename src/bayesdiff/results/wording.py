@@ -3,7 +3,6 @@
 import math
 import textwrap
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from functools import partial
 
 import numpy as np
 
@@ -167,11 +166,15 @@ def _margin_sentence(model: Model, posterior: Posterior) -> str:
     )
 
 
+def _three_digits(log_value: float) -> str:
+    return format_from_log(log_value, 3)
+
+
 def change_in_odds(
     words: Words,
     margin: Margin,
     factor: BayesFactor,
-    figure: Callable[[float], str] = partial(format_from_log, digits=3),
+    figure: Callable[[float], str] = _three_digits,
 ) -> str:
     """An interval null has odds of its own under the prior, which are seldom even."""
     sign = 1 if factor.log_bf10 >= 0 else -1
