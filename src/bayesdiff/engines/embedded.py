@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from bayesdiff.core.arrays import Draws
+from bayesdiff.core.arrays import Array, Draws
 from bayesdiff.core.errors import EngineError, InputError
 from bayesdiff.engines.base import Program, Sampling, Start, by_column
 from bayesdiff.engines.density import Density
@@ -139,3 +139,18 @@ def sample(
         raise _failure("sample", program, error) from None
     table = np.concatenate([fit.sampler_stats, fit.draws()], axis=2)[: sampling.chains]
     return by_column([*stanli.SAMPLER_COLUMNS, *fit.names], table)
+
+
+def rank_checks(draws: Array) -> Array:
+    """Stan's R-hat and bulk and tail effective sizes, of draws shaped (quantity, chain, draw).
+
+    They are NaN where Stan cannot say, as when all chains start with the same value.
+    """
+    half, names = draws.shape[2] // 2, [f"q{index}" for index in range(len(draws))]
+    if half < 2 or np.isnan(draws).any():
+        return np.full((3, len(draws)), np.nan)
+    found = _stanli().Fit(names, draws.transpose(1, 2, 0), None, 0, 0).summary()
+    # If half a chain never visits a tail, Stan makes up a size that passes any check.
+    halves = np.concatenate([draws[..., :half], draws[..., -half:]], axis=1)
+    visits = (halves.min(axis=2).T < found.q5) & (halves.max(axis=2).T > found.q95)
+    return np.where(visits.all(axis=0), [found.r_hat, found.ess_bulk, found.ess_tail], np.nan)

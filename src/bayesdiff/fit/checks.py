@@ -11,6 +11,7 @@ import numpy as np
 from bayesdiff.core.arrays import Array, Draws
 from bayesdiff.core.errors import EngineError
 from bayesdiff.core.evidence import ROUTE_NAMES, BayesFactor
+from bayesdiff.engines import embedded
 from bayesdiff.engines.base import MAX_DEPTH
 from bayesdiff.numerics import mcmc
 
@@ -39,7 +40,7 @@ USABLE_IF_MINOR = USABLE._replace(r_hat=1.25, ess=20, mcse_share=0.25)
 
 @dataclass(frozen=True)
 class Convergence:
-    """ArviZ's diagnostics, each an array over `names`; then the sampler's own.
+    """Stan's diagnostics, each an array over `names`; then the sampler's own.
 
     Attributes:
         mcse_share: The Monte Carlo error of the mean, over the SD.
@@ -65,7 +66,7 @@ class Convergence:
         with np.errstate(all="ignore"):
             return cls(
                 list(checked),
-                *mcmc.rank_checks(stacked),
+                *_rank_checks(stacked),
                 np.array([mcmc.mean_error(values) for values in stacked]) / stacked.std((1, 2)),
                 int(stats.get("divergent__", none).sum()),
                 int(np.sum(depth == max_depth) * (depth.max() == max_depth)),
@@ -124,6 +125,14 @@ class Convergence:
         if self.e_bfmi < limits.e_bfmi:
             found.append(f"E-BFMI is {self.e_bfmi:.2f}, under {limits.e_bfmi}")
         return found
+
+
+def _rank_checks(draws: Array) -> tuple[Array, Array, Array]:
+    """Stan's, or where it cannot say, ArviZ's, which is slow to import."""
+    found = embedded.rank_checks(draws)
+    if (unknown := np.isnan(found).any(axis=0)).any():
+        found[:, unknown] = mcmc.rank_checks(draws[unknown])
+    return found[0], found[1], found[2]
 
 
 def require_same_density(sampler: Array, bridgestan: Array) -> None:

@@ -1,10 +1,12 @@
-"""ArviZ's statistics of draws, on bare arrays whose last two axes are (chain, draw)."""
+"""Statistics of draws, on bare arrays whose last two axes are (chain, draw).
 
-from functools import lru_cache
+What every fit needs does without ArviZ, whose import would take a third of a short run.
+"""
+
+import math
 from typing import Any
 
 import numpy as np
-from scipy import special
 
 from bayesdiff.core.arrays import Array
 
@@ -18,44 +20,37 @@ def arviz() -> Any:
     return array_stats
 
 
-def rank_checks(draws: Array) -> tuple[Array, Array, Array]:
-    """R-hat and the bulk and tail effective sizes, of draws shaped (quantity, chain, draw).
-
-    They are ArviZ's. It would sort each quantity five times, slowly, so it is given the ranks.
-    """
-    half = draws.shape[2] // 2
-    split = np.concatenate([draws[..., :half], draws[..., -half:]], axis=1)
-    bulk, ordered = _normal_scores(split)
-    places = np.array([0.05, 0.5, 0.5, 0.95]) * (split[0].size - 1) + [0, 0, 0.5, 0]
-    low, *middle, high = ordered[:, places.astype(int)].T[..., None, None]
-    folded, _ = _normal_scores(np.abs(split - sum(middle) / 2))
-    r_hat = np.maximum(*(arviz().rhat(scores, method="identity") for scores in (bulk, folded)))
-    sizes = arviz().ess(np.array([bulk, split <= low, split <= high]), method="identity")
-    return r_hat, sizes[0], sizes[1:].min(axis=0)
-
-
-@lru_cache(maxsize=4)
-def _scores_by_twice_the_rank(count: int) -> Array:
-    return special.ndtri((np.arange(2 * count - 1) / 2 + 5 / 8) / (count + 1 / 4))
-
-
-def _normal_scores(draws: Array) -> tuple[Array, Array]:
-    """With each quantity's draws in order."""
-    scores, in_order = np.empty((2, len(draws), draws[0].size))
-    for row, ordered, values in zip(scores, in_order, draws.reshape(scores.shape), strict=True):
-        ordered[:] = values[order := values.argsort()]
-        edges = np.flatnonzero(np.concatenate([[True], ordered[1:] != ordered[:-1], [True]]))
-        table = _scores_by_twice_the_rank(len(row))
-        row[order] = table[edges[:-1] + edges[1:] - 1].repeat(np.diff(edges))
-        row += 0 * ordered[-1]  # which spreads any NaN
-    return scores.reshape(draws.shape), in_order
+def rank_checks(draws: Array) -> Array:
+    """ArviZ's R-hat and bulk and tail effective sizes, of draws shaped (quantity, chain, draw)."""
+    tail = arviz().ess(draws, method="tail", prob=(0.05, 0.95))
+    return np.array([arviz().rhat(draws), arviz().ess(draws), tail])
 
 
 def mean_error(draws: Array) -> float:
     """The Monte Carlo standard error of the mean, allowing for autocorrelation."""
-    spread = draws.std()
-    # ArviZ takes draws that span under 1e-15 to be constant, so it gets them standardised.
-    return float(spread * arviz().mcse(draws / spread)) if spread > 0 else 0.0
+    if not (spread := draws.std()) > 0:
+        return 0.0
+    chains = np.atleast_2d(draws / spread)
+    if (half := chains.shape[1] // 2) < 2:
+        return math.nan
+    size = _effective_size(np.concatenate([chains[:, :half], chains[:, -half:]]))
+    return float(spread * chains.std(ddof=1) / math.sqrt(size))
+
+
+def _effective_size(chains: Array) -> float:
+    """That of the mean, by Geyer's initial monotone sequence, as in Stan and ArviZ."""
+    length, means = chains.shape[1], chains.mean(axis=1)
+    padded = 1 << (2 * length - 1).bit_length()
+    spectrum = np.fft.rfft(chains - means[:, None], padded)
+    covariances = np.fft.irfft((spectrum.real**2 + spectrum.imag**2).mean(axis=0))[:length] / length
+    if not (variance := covariances[0] + means.var(ddof=1)):
+        return chains.size
+    correlations = 1 - (covariances[0] * length / (length - 1) - covariances) / variance
+    correlations[0] = 1
+    pairs = correlations[: max((length - 1) // 2, 1) * 2].reshape(-1, 2).sum(axis=1)
+    end = np.append(pairs[:-1] <= 0, True).argmax()
+    time = 2 * np.minimum.accumulate(pairs[:end]).sum() - 1 + max(correlations[2 * end], 0)
+    return chains.size / max(time, 1 / math.log10(chains.size))
 
 
 def sd_error(draws: Array) -> float:
@@ -69,8 +64,10 @@ def sd_error(draws: Array) -> float:
 
 
 def hdi(draws: Array, probability: float) -> tuple[float, float]:
-    low, high = arviz().hdi(draws.ravel(), probability)
-    return float(low), float(high)
+    """The shortest interval that holds this share of the draws."""
+    ordered, span = np.sort(draws, axis=None), math.floor(probability * draws.size)
+    first = np.argmin(ordered[span:] - ordered[: draws.size - span])
+    return float(ordered[first]), float(ordered[first + span])
 
 
 def pareto_k(log_terms: Array) -> float:
