@@ -152,5 +152,5 @@ def rank_checks(draws: Array) -> Array:
     found = _stanli().Fit(names, draws.transpose(1, 2, 0), None, 0, 0).summary()
     # If half a chain never visits a tail, Stan makes up a size that passes any check.
     halves = np.concatenate([draws[..., :half], draws[..., -half:]], axis=1)
-    visits = (halves.min(axis=2).T < found.q5) & (halves.max(axis=2).T > found.q95)
+    visits = (found.q5 > halves.min(axis=2).T) & (found.q95 < halves.max(axis=2).T)
     return np.where(visits.all(axis=0), [found.r_hat, found.ess_bulk, found.ess_tail], np.nan)

@@ -1,8 +1,9 @@
 """stan/binomial.stan: two rates."""
 
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from scipy import special
@@ -12,17 +13,18 @@ from bayesdiff.core.errors import InputError
 from bayesdiff.core.evidence import MarginalLikelihood
 from bayesdiff.core.hypotheses import EVERYWHERE
 from bayesdiff.core.priors import Beta
-from bayesdiff.models.base import ClosedForm
 from bayesdiff.models.program import Measure, Part, StanProgram, two_sided
 from bayesdiff.models.quantities import DIFFERENCE, RELATIVE, Quantity, for_each_group
 from bayesdiff.models.shaped import with_chosen
+from bayesdiff.models.stacks import StackableForm
 from bayesdiff.models.study import Study
 from bayesdiff.models.two_group import TwoGroupModel
 from bayesdiff.models.two_group_words import shared_once
 from bayesdiff.models.words import Words
 from bayesdiff.numerics.likelihood import ImpliedPrior
 from bayesdiff.numerics.marginal import Marginal
-from bayesdiff.numerics.rates import DifferenceLikelihood, Rates, of_rate
+from bayesdiff.numerics.marginals import Marginals
+from bayesdiff.numerics.rates import MANY, DifferenceLikelihood, Rates, of_rate
 
 _UNIFORM = {"mu_x": Beta(1, 1), "mu_y": Beta(1, 1)}
 _JEFFREYS = {"mu_x": Beta(0.5, 0.5), "mu_y": Beta(0.5, 0.5)}
@@ -63,20 +65,31 @@ class BinomialProgram(StanProgram):
         return [{"own_mu_x": x, "mu_y": y}]
 
 
-class RatesForm(ClosedForm):
-    """The test has uniform priors, and the estimates these."""
+@dataclass(frozen=True, eq=False)
+class RatesForm(StackableForm):
+    """The posteriors under the test's uniform priors, and under those of the estimates."""
 
-    def __init__(self, study: Study, for_estimates: Priors) -> None:
-        self.study = study
-        self.for_test = self._updated(_UNIFORM)
-        self.rates = self._updated(for_estimates)
+    for_test: Rates
+    rates: Rates
 
-    def _updated(self, priors: Priors) -> Rates:
-        shapes = []
-        for prior, sample in zip(priors.values(), self.study.samples, strict=True):
-            ones = round(sample.mean * sample.n)
-            shapes.append((prior.alpha + ones, prior.beta + sample.n - ones))
-        return Rates(*shapes)
+    @classmethod
+    def of(cls, study: Study, for_estimates: Priors) -> Self:
+        counts = [(ones := round(s.mean * s.n), s.n - ones) for s in study.samples]
+
+        def updated(priors: Priors) -> Rates:
+            pairs = zip(priors.values(), counts, strict=True)
+            return Rates(*((p.alpha + ones, p.beta + zeros) for p, (ones, zeros) in pairs))
+
+        return cls(updated(_UNIFORM), updated(for_estimates))
+
+    @property
+    def kind(self) -> Hashable:
+        return tuple(min(*rates.x, *rates.y) >= MANY for rates in (self.for_test, self.rates))
+
+    @classmethod
+    def joined(cls, forms: Sequence[Self]) -> Self:
+        table = np.array([(form.for_test, form.rates) for form in forms])
+        return cls(*(Rates(*shapes) for shapes in np.moveaxis(table, 0, -1)))
 
     @property
     def likelihood(self) -> DifferenceLikelihood:
@@ -84,18 +97,19 @@ class RatesForm(ClosedForm):
 
     def evidence_at_zero(self) -> MarginalLikelihood:
         alpha, beta = np.add(*self.for_test) - 1
-        rounding = 1e-14 * sum(self.study.sizes)
+        rounding = 1e-14 * (alpha + beta)
         return MarginalLikelihood(float(special.betaln(alpha, beta)), rounding, "exact")
 
     def marginal(self, name: str) -> Marginal:
-        if name == DIFFERENCE:
-            return self.rates.of_difference()
-        if name in (RELATIVE, "risk_ratio"):
-            return self.rates.of_log_ratio().mapped(
-                np.expm1 if name == RELATIVE else np.exp, np.exp
-            )
         if name == "odds_ratio":
             return self.rates.of_log_odds_ratio().mapped(np.exp, np.exp)
+        return super().marginal(name)
+
+    def marginals(self, name: str) -> Marginals:
+        if name == DIFFERENCE:
+            return self.rates.differences()
+        if name in (RELATIVE, "risk_ratio"):
+            return self.rates.log_ratios().mapped(np.expm1 if name == RELATIVE else np.exp, np.exp)
         return of_rate(self.rates.y if name == "mu_y" else self.rates.x)
 
 
@@ -114,11 +128,11 @@ class Binomial(TwoGroupModel):
 
     @property
     def _for_test(self) -> Priors:
-        return with_chosen(self, _UNIFORM)
+        return with_chosen(self, _UNIFORM) if self.chosen else _UNIFORM
 
     @property
     def _for_estimates(self) -> Priors:
-        return with_chosen(self, _JEFFREYS)
+        return with_chosen(self, _JEFFREYS) if self.chosen else _JEFFREYS
 
     @cached_property
     def program(self) -> BinomialProgram:
@@ -138,7 +152,7 @@ class Binomial(TwoGroupModel):
 
     @cached_property
     def closed_form(self) -> RatesForm | None:
-        return RatesForm(self.study, self._for_estimates) if self._for_test == _UNIFORM else None
+        return RatesForm.of(self.study, self._for_estimates) if self._for_test == _UNIFORM else None
 
     @property
     def quantities(self) -> dict[str, Quantity]:
@@ -156,9 +170,10 @@ class Binomial(TwoGroupModel):
 
     def problems(self, draws: Draws) -> list[str]:
         small, large = sorted(self.study.samples, key=lambda sample: sample.n)
+        if self.chosen or large.n < _UNEQUAL * small.n:
+            return super().problems(draws)
         rate = self.study.pooled_mean
-        expected = small.n * min(rate, 1 - rate)
-        if self.chosen or expected >= 1 or large.n < _UNEQUAL * small.n:
+        if (expected := small.n * min(rate, 1 - rate)) >= 1:
             return super().problems(draws)
         return [
             *super().problems(draws),

@@ -18,7 +18,7 @@ def borrowed_squares(arms: Sequence[Sample], lack_spread: Sequence[bool]) -> lis
 
 
 def _added_variance(own: Sample, other: Sample) -> float:
-    if own.n >= other.n or own.sd >= other.sd:
+    if not other.observed or own.n >= other.n or own.sd >= other.sd:  # totals show no tails
         return 0.0
     # How much noisier heavy tails make the small arm's variance than the large one's.
     noise = max(_excess_kurtosis(other), 0) * (1 / own.n - 1 / other.n)

@@ -1,15 +1,15 @@
 """stan/mean.stan: two groups' means, whatever their shape. It is the default of `two_groups`."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
-from bayesdiff.core.arrays import Array, Draws
+from bayesdiff.core.arrays import Array, Draws, Numbers
 from bayesdiff.core.errors import EvidenceError
 from bayesdiff.core.hypotheses import EVERYWHERE, Hypotheses
 from bayesdiff.core.samples import Moments, Sample, require_spread
@@ -21,11 +21,14 @@ from bayesdiff.models.location_scale import normal_rows
 from bayesdiff.models.normal_form import NormalForm, pooled_sd_of
 from bayesdiff.models.program import Measure, Part, StanProgram, two_sided
 from bayesdiff.models.quantities import DELTA, DIFFERENCE, RELATIVE, Quantity, estimated
+from bayesdiff.models.stacks import StackableForm
 from bayesdiff.models.t_programs import two_group_improper, ways_to_cover
 from bayesdiff.models.two_group import TwoGroupModel
 from bayesdiff.models.words import Remark, Words
+from bayesdiff.numerics.distribution import plain
 from bayesdiff.numerics.flat_posterior import FlatPosterior
 from bayesdiff.numerics.marginal import Marginal
+from bayesdiff.numerics.marginals import Marginals
 
 FAMILY = "mean"
 _NOTABLE_WIDENING = 1.05  # less would hardly change a reading of the interval
@@ -83,22 +86,38 @@ class MeanProgram(StanProgram):
         return guesses
 
 
-class MeanForm(NormalForm):
+class MeanForm(StackableForm, NormalForm):
     """The t-test's likelihood, beside estimates under flat priors."""
+
+    @property
+    def kind(self) -> Hashable:
+        """Each study's covariates have slopes of their own, so it is of a kind by itself."""
+        return self.study.adjustment
+
+    @classmethod
+    def joined(cls, forms: Sequence[Self]) -> Self:
+        if forms[0].study.adjustment:
+            return forms[0]
+        table = np.moveaxis(np.array([form.moments for form in forms]), 0, -1)
+        return cls(forms[0].study, [Moments(*group) for group in table], prior=None)
+
+    @cached_property
+    def unit(self) -> Numbers:
+        return plain(pooled_sd_of(self.moments))
 
     @cached_property
     def flat(self) -> FlatPosterior:
-        return FlatPosterior(self.groups[0], self.groups[1], self.slopes)
+        return FlatPosterior(self.groups[0], self.groups[1], self.slopes, self.origin / self.unit)
 
     @cached_property
     def difference(self) -> Marginal:
-        return self.flat.difference().in_units(self.unit)
+        return self.marginal(DIFFERENCE)
 
-    def marginal(self, name: str) -> Marginal:
+    def marginals(self, name: str) -> Marginals:
         if name == DIFFERENCE:
-            return self.difference
+            return self.flat.difference().in_units(self.unit)
         if name == RELATIVE:
-            return self.flat.relative_difference(self.origin / self.unit)
+            return self.flat.relative_difference()
         return self.flat.mean(name == "mu_y").in_units(self.unit, self.origin)
 
     def likelihood_at(self, moments: Sequence[Moments]) -> None:
@@ -132,7 +151,7 @@ class Mean(TwoGroupModel):
     @cached_property
     def _moments(self) -> list[Moments]:
         pairs = zip(self.study.residuals, self._borrowed, strict=True)
-        return [Moments(own.n, own.mean, own.moments.ss + more) for own, more in pairs]
+        return [Moments(*own.moments[:2], own.moments.ss + more) for own, more in pairs]
 
     @cached_property
     def unit(self) -> float:
@@ -144,7 +163,7 @@ class Mean(TwoGroupModel):
 
     @cached_property
     def program(self) -> StanProgram:
-        given = self.study, estimated(self.quantities), two_sided(self.shared_scale[1])
+        given = self.study, estimated(self.quantities), self._default
         if self.study.adjustment:
             return AdjustedProgram(*given, borrowed=self._borrowed)
         return MeanProgram(*given, self._borrowed)
@@ -153,11 +172,15 @@ class Mean(TwoGroupModel):
     def closed_form(self) -> MeanForm:
         return MeanForm(self.study, self._moments, prior=None)
 
+    @cached_property
+    def _default(self) -> Hypotheses:
+        return two_sided(self.shared_scale[1])
+
     @property
     def on_effect(self) -> Hypotheses:
-        unit, prior = self.shared_scale
-        is_default = self.tested.prior == prior.times(unit) and self.tested.regions == [EVERYWHERE]
-        return (is_default and self.program.own) or super().on_effect
+        tested = self.tested
+        is_default = tested.prior and not tested.is_stated and tested.regions == [EVERYWHERE]
+        return self._default if is_default else super().on_effect
 
     def under_h1(self, effect: Marginal) -> dict[str, Marginal]:
         tested = self.on_effect
@@ -168,9 +191,8 @@ class Mean(TwoGroupModel):
     @property
     def data_alone(self) -> Estimate:
         flat = self.closed_form.flat
-        return Estimate(
-            flat.centre * self.unit, math.sqrt(flat.best.difference_variance) * self.unit
-        )
+        error = math.sqrt(flat.best.difference_variance.item())
+        return Estimate(flat.centre.item() * self.unit, error * self.unit)
 
     @property
     def quantities(self) -> dict[str, Quantity]:
@@ -191,6 +213,8 @@ class Mean(TwoGroupModel):
         )
 
     def _borrowing(self) -> list[str]:
+        if not any(self._borrowed):
+            return []
         residuals = self.study.residuals
         widening = _error(self._moments) / _error([sample.moments for sample in residuals])
         if widening < _NOTABLE_WIDENING:

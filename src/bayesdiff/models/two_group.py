@@ -42,6 +42,8 @@ class TwoGroupModel(Model):
 
     @property
     def on_effect(self) -> Hypotheses:
+        if self.tested.prior and self.effect_per_difference == 1:
+            return self.tested
         own = self.program and self.program.own
         if own and self.tested.prior is None and self.tested.regions == [EVERYWHERE]:
             return own
@@ -60,7 +62,7 @@ class TwoGroupModel(Model):
         x, y = self.study.residuals
         return pooled_sd((x, y)) or abs(x.mean - y.mean) / 2
 
-    @property
+    @cached_property
     def shared_scale(self) -> tuple[float, Cauchy]:
         return self.unit, Cauchy(0, default_scale(*self.study.sizes))
 

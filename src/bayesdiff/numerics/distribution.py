@@ -15,6 +15,11 @@ from bayesdiff.numerics import mcmc
 Function = Callable[[Array], Array]
 
 
+def plain(value: Numbers) -> Numbers:
+    """A float, unless it is an array."""
+    return value if np.ndim(value) else float(value)
+
+
 class Average(NamedTuple):
     value: float
     error: float
@@ -34,7 +39,7 @@ class Distribution(ABC):
     def quantile(self, share: Numbers) -> Numbers: ...
 
     @abstractmethod
-    def chance(self, low: float, high: float) -> float:
+    def chance(self, low: Numbers, high: Numbers) -> Numbers:
         """That of a value strictly between the two."""
 
     @abstractmethod
@@ -52,12 +57,12 @@ class Distribution(ABC):
     def means_of(self, functions: Iterable[Function], cuts: Sequence[float]) -> list[Average]:
         """Of functions that are smooth between the cuts."""
 
-    def interval(self, ci: Interval) -> tuple[float, float, float]:
+    def interval(self, ci: Interval) -> tuple[Numbers, Numbers, Numbers]:
         """The median, and the ends of the credible interval."""
         median, low, high = self.quantile([0.5, (1 - ci.prob) / 2, (1 + ci.prob) / 2])
         if ci.kind == "hdi":
             low, high = self.hdi(ci.prob)
-        return float(median), float(low), float(high)
+        return plain(median), plain(low), plain(high)
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,7 +9,7 @@ import numpy as np
 from bayesdiff.core.arrays import Array, Numbers
 from bayesdiff.core.errors import EvidenceError
 from bayesdiff.core.hypotheses import EVERYWHERE, Region
-from bayesdiff.numerics.distribution import Average, Distribution, Function
+from bayesdiff.numerics.distribution import Average, Distribution, Function, plain
 
 Curve = Callable[[Array], Array]
 Marks = Sequence[tuple[float, float]]
@@ -23,7 +23,7 @@ _STEEP = 8  # in log units between two nodes, which a spline cannot follow
 _TOLERANCE = 1e-6  # of the whole mass, in any one interval
 _MOST_NODES = 3000  # ten times what any smooth density has needed
 _SUBDIVISIONS = 24  # between nodes, so that straight lines keep the stated accuracy
-_STARTS = np.linspace(0, 1, 401)
+_ROUGH_STARTS, _NEAR_STARTS = np.linspace(0, 1, 21), np.linspace(0, 0.1, 41)
 # A moment is taken not to exist if so far a tail gives it more than this share.
 _FAR_TAIL = 1e-7
 _MOST_FROM_TAIL = 0.05
@@ -34,6 +34,7 @@ class Marginal(Distribution):
     """A density on a fine grid, with the mass that each point stands for and the mass below it.
 
     If the density was itself estimated from draws, `draws_behind` is their effective number.
+    The arrays may have a row for each of several studies, and what is read of them then has too.
     """
 
     values: Array
@@ -63,9 +64,15 @@ class Marginal(Distribution):
     def on_grid(cls, values: Array, heights: Array, widths: Array | None = None) -> "Marginal":
         """`widths` are those of the cells after each value; one of 0 leaves a gap."""
         widths = np.diff(values, append=values[-1]) if widths is None else widths
-        cells = widths * (heights + np.append(heights[1:], 0)) / 2
-        masses, total = heights * (widths + np.append(0, widths[:-1])) / 2, cells.sum()
-        return cls(values, heights / total, masses / total, (np.cumsum(cells) - cells) / total)
+        below = np.zeros_like(heights)
+        np.cumsum(widths[:-1] / 2 * (heights[..., :-1] + heights[..., 1:]), -1, out=below[..., 1:])
+        density = heights / (total := below[..., -1:])
+        masses = density * ((widths + np.append(0, widths[:-1])) / 2)
+        return cls(values, density, masses, below / total)
+
+    def part(self, index: int | None) -> "Marginal":
+        """One study's row; or for None, this as the only row."""
+        return Marginal(*(a[index] for a in (self.values, self.density, self.masses, self.below)))
 
     def mapped(self, function: Curve, slope: Curve) -> "Marginal":
         """That of an increasing function of the quantity."""
@@ -73,7 +80,7 @@ class Marginal(Distribution):
             density = np.fmin(self.density / slope(self.values), 1e300)
         return replace(self, values=function(self.values), density=density)
 
-    def in_units(self, unit: float, origin: float = 0) -> "Marginal":
+    def in_units(self, unit: Numbers, origin: Numbers = 0) -> "Marginal":
         return replace(self, values=origin + unit * self.values, density=self.density / unit)
 
     @property
@@ -84,50 +91,86 @@ class Marginal(Distribution):
     def _error_share(self) -> float:
         return max(_ACCURACY, self.draws_behind**-0.5)
 
-    def chance(self, low: float, high: float) -> float:
-        return float(self.cdf(high) - self.cdf(low))
+    def chance(self, low: Numbers, high: Numbers) -> Numbers:
+        below_low, below_high = self.cdf(np.stack(np.broadcast_arrays(low, high), axis=-1)).T
+        return plain(below_high - below_low)
 
-    def errors(self) -> tuple[float, float]:
+    def errors(self) -> tuple[Numbers, Numbers]:
         error = self._error_share * self.moments()[1]
         return error, error
 
     def means_of(self, functions: Iterable[Function], cuts: Sequence[float]) -> list[Average]:
         # Small intervals, none of which spans a cut, stand in for draws.
-        edges = np.union1d(self.values, np.clip(cuts, *self.values[[0, -1]]))
-        middles, masses = edges[:-1] + np.diff(edges) / 2, np.diff(self.cdf(edges))
+        inside = np.clip(cuts, self.values[..., :1], self.values[..., -1:])
+        edges, below = (
+            np.sort(np.concatenate(both, axis=-1), kind="stable")
+            for both in ((self.values, inside), (self.below, self.cdf(inside)))
+        )
+        middles, masses = edges[..., :-1] + np.diff(edges) / 2, np.diff(below)
         found = []
         for function in functions:
-            mean = float(masses @ (terms := function(middles)))
-            found.append(Average(mean, self._error_share * math.sqrt(masses @ (terms - mean) ** 2)))
+            mean = np.vecdot(masses, terms := function(middles))
+            sd = np.sqrt(np.vecdot(masses, (terms - mean[..., None]) ** 2))
+            found.append(Average(plain(mean), plain(self._error_share * sd)))
         return found
 
     def cdf(self, value: Numbers) -> Numbers:
-        return np.interp(value, self.values, self.below, left=0, right=1)
+        return _interpolated(value, self.values, self.below)
 
     def quantile(self, share: Numbers) -> Numbers:
-        return np.interp(share, self.below, self.values)
+        return _interpolated(share, self.below, self.values)
 
-    def moments(self) -> tuple[float, float]:
+    def moments(self) -> tuple[Numbers, Numbers]:
         """The mean and SD; NaN for one that rests on the far tails, and so does not exist."""
-        low, middle, high = self.quantile([0.16, 0.5, 0.84])
-        z = (self.values - middle) / (spread := (high - low) or 1)
-        is_far = np.abs(self.below - 0.5) > 0.5 - _FAR_TAIL
-        terms = np.array([self.masses * z, self.masses * z**2])
-        exists = np.abs(terms[:, is_far]).sum(axis=1) <= _MOST_FROM_TAIL * np.abs(terms).sum(axis=1)
-        first, second = np.where(exists, terms.sum(axis=1), math.nan)
-        return float(middle + spread * first), float(spread * math.sqrt(second - first**2))
+        low, middle, high = self.quantile([0.16, 0.5, 0.84]).T[..., None]
+        z = (self.values - middle) / (spread := np.where(high > low, high - low, 1))
+        far = self.masses * (np.abs(self.below - 0.5) > 0.5 - _FAR_TAIL)
+        first, second = (
+            np.where(
+                np.vecdot(far, size) <= _MOST_FROM_TAIL * np.vecdot(self.masses, size),
+                np.vecdot(self.masses, term),
+                math.nan,
+            )
+            for term, size in ((z, np.abs(z)), (z * z,) * 2)
+        )
+        middle, spread = middle[..., 0], spread[..., 0]
+        return plain(middle + spread * first), plain(spread * np.sqrt(second - first**2))
 
-    def hdi(self, probability: float) -> tuple[float, float]:
+    def hdi(self, probability: float) -> tuple[Numbers, Numbers]:
         """The shortest interval. Its width is flat there, so its ends are found by their height."""
-        starts = (1 - probability) * _STARTS
-        low, high = self.quantile([starts, starts + probability])
-        rise = np.subtract(*np.interp([low, high], self.values, self.density))
-        start = starts[best := np.argmin(high - low)]
-        level = np.flatnonzero((rise[:-1] < 0) & (rise[1:] >= 0))
-        if len(level := level[np.abs(level - best) < 12]):
-            start = np.interp(0, rise[level[0] :][:2], starts[level[0] :][:2])
-        low, high = self.quantile([start, start + probability])
-        return float(low), float(high)
+
+        def ends(starts: Array) -> Array:
+            """Each start is a share of the mass that is left out."""
+            below = (1 - probability) * starts
+            return self.quantile(np.concatenate([below, below + probability], axis=-1))
+
+        def rise(at_ends: Array) -> Array:
+            half = at_ends.shape[-1] // 2
+            return at_ends[..., half:] - at_ends[..., :half]
+
+        rough = _ROUGH_STARTS[rise(ends(_ROUGH_STARTS)).argmin(axis=-1, keepdims=True)]
+        first = np.clip(rough - _NEAR_STARTS[-1] / 2, 0, 1 - _NEAR_STARTS[-1])
+        near = ends(first + _NEAR_STARTS)
+        best = rise(near).argmin(axis=-1, keepdims=True)
+        slope = rise(_interpolated(near, self.values, self.density))
+        before, after, cells = slope[..., :-1], slope[..., 1:], np.arange(len(_NEAR_STARTS) - 1)
+        is_level = (before > 0) & (after <= 0) & (np.abs(cells - best) < 12)
+        places = cells + before / np.where(is_level, before - after, np.inf)
+        level = np.take_along_axis(places, is_level.argmax(axis=-1, keepdims=True), axis=-1)
+        place = np.where(is_level.any(axis=-1, keepdims=True), level, best)
+        low, high = ends(first + place * _NEAR_STARTS[1]).T
+        return plain(low), plain(high)
+
+
+def _interpolated(at: Numbers, grid: Array, heights: Array) -> Numbers:
+    """`numpy.interp`, for each row if there are rows."""
+    if grid.ndim == 1:
+        return np.interp(at, grid, heights)
+    at = np.clip(at, grid[:, :1], grid[:, -1:])
+    after = np.array([row.searchsorted(own, "right") for row, own in zip(grid, at, strict=True)])
+    after = np.minimum(after, grid.shape[1] - 1) + np.arange(0, grid.size, grid.shape[1])[:, None]
+    (left, right), (low, high) = (each.take([after - 1, after]) for each in (grid, heights))
+    return low + (high - low) * ((at - left) / np.where(right > left, right - left, np.inf))
 
 
 def _traced(log_density: Curve, marks: Marks, region: Region) -> tuple[Array, Array]:

@@ -1,12 +1,15 @@
-"""The share of true effects in a batch, and their sizes, learnt together.
+"""The share of true effects in a batch, their sizes and their signs, learnt together.
 
 As in adaptive shrinkage (Stephens 2017), an effect is 0 or comes from a mixture over many sizes. It
 departs from that twice. The learnt parts are bumps at plus and minus each size, as normals around 0
 would take the nulls for the middle of the effects. And a row's prior is learnt from the other rows
 alone, and two imaginary ones: a null, and one with the row's own default prior. So a lone row keeps
 that prior, at even odds, and each further row moves it a little. Correlated rows count as fewer.
+
+Both signs share the sizes. The share of rises among the effects has a uniform prior.
 """
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -14,91 +17,152 @@ from scipy import special
 
 from bayesdiff.core.arrays import Array
 
-SIZES = 2 ** np.arange(-22, 9.1, 0.5)
-"""In SDs of the data: a scale that all metrics share."""
-EDGES = np.sqrt(SIZES[1:] * SIZES[:-1])
+_SIZES = 2 ** np.arange(-22, 9.1, 0.5)  # in SDs of the data: a scale that all metrics share
+_EDGES = np.sqrt(_SIZES[1:] * _SIZES[:-1])
+_SIGNS = np.array([1, -1])[:, None, None]
 _BUMP_WIDTH = 0.25  # of its size; neighbours then overlap
 _LEAST_LEARNT = 1.8  # in its standard errors; a row cannot tell smaller effects from none
-_LARGEST_Z, _MOST_ROUNDS = 40, 1000
+_LARGEST_Z, _MOST_ROUNDS, _TOLERANCE = 40, 500, 1e-6
 
 
 class Rows(NamedTuple):
-    """Estimates over their errors; those errors in SDs; and priors, as normals of each size.
+    """What each row shows.
 
-    `worth` is the share of an independent row that each is.
+    Attributes:
+        z: Its estimate, over its error.
+        errors: That error, in SDs.
+        scales: That of its default Cauchy prior, in SDs.
+        log_bf10: That of this prior against 0; NaN if it is not known.
+        worth: The share of an independent row that it is; 0 for one that must teach nothing.
     """
 
     z: Array
     errors: Array
-    priors: Array
+    scales: Array
+    log_bf10: Array
     worth: Array
 
-    @property
-    def kept(self) -> Array:
-        """The share of an estimate that a normal of each size leaves."""
-        return 1 / (1 + (self.errors[:, None] / SIZES) ** 2)
 
-    def log_ratios(self, side: int) -> Array:
-        """The likelihood of each size, against no effect. `side` is 1, -1, or 0 for both."""
-        z, kept = self.z[:, None].clip(-_LARGEST_Z, _LARGEST_Z), self.kept
-        logs = (z * z * kept - np.log1p((SIZES / self.errors[:, None]) ** 2)) / 2
-        return logs + np.log(2) + special.log_ndtr(side * z * np.sqrt(kept)) if side else logs
+class Learnt(NamedTuple):
+    """Each row's posterior. An axis of two is for a rise, and then a fall.
 
-    def matched(self, log_bf10: Array, side: int) -> "Rows":
-        """With the z's that give these Bayes factors, which know each likelihood's real tails."""
-        signs = np.full(len(self.z), side) if side else np.where(self.z < 0, -1, 1)
-        z = np.full(len(self.z), 0 if side else _LARGEST_Z / 2)
-        step = _LARGEST_Z / (1 if side else 2)
-        for _ in range(18):
-            logs = self._replace(z=signs * z).log_ratios(side)
-            peak = np.max(logs, axis=1, where=self.priors > 0, initial=-np.inf)
-            terms = self.priors * np.exp(np.minimum(logs - peak[:, None], 0))
-            step /= 2
-            z = z + step * np.sign(log_bf10 - peak - np.log(terms.sum(axis=1)))
-        return self._replace(z=signs * z)
+    Attributes:
+        chances: Those of each sign. What is left is that of no effect.
+        means: The effect's, over the row's error.
+        log_support: For each sign, the learnt effects' number times their Bayes factor.
+        nulls: The learnt number of nulls, with the imaginary one.
+    """
+
+    chances: Array
+    means: Array
+    log_support: Array
+    nulls: Array
+
+    def one_sided(self, side: int, log_bf10: Array) -> Array:
+        """The probability of an effect on the side 0 or 1, which has these Bayes factors."""
+        with np.errstate(invalid="ignore"):  # a row may have none
+            support = np.logaddexp(self.log_support[side], log_bf10)
+        return special.expit(support - np.log(self.nulls))
 
 
-def _bumps(rows: Rows, sizes: Array, side: int) -> tuple[Array, Array]:
-    """Each one's log likelihood against no effect, and the share of the estimate that it leaves."""
-    z = rows.z[:, None].clip(-_LARGEST_Z, _LARGEST_Z)
-    z, centres = np.where(z == 0, 1e-9, z), sizes / rows.errors[:, None]
-    variances = 1 + (_BUMP_WIDTH * centres) ** 2
-    signs = np.array([side] if side else [1, -1])[:, None, None]
-    logs = (z * z - (z - signs * centres) ** 2 / variances - np.log(variances)) / 2
-    means = z + (signs * centres - z) / variances
-    if side:  # or a bump's tail would explain a large effect on the other side
-        logs += special.log_ndtr(side * means * np.sqrt(variances) / (_BUMP_WIDTH * centres))
-    means = (special.softmax(logs, axis=0) * means).sum(axis=0)
-    return special.logsumexp(logs, axis=0) - np.log(len(signs)), means / z
+class _Parts(NamedTuple):
+    """Of a prior: each one's log likelihood against no effect, and the posterior that it gives."""
+
+    logs: Array
+    means: Array
+    sds: Array
+
+    def summed(self, weights: Array) -> tuple[Array, Array]:
+        """By row, the weights on each sign, and the weighted sum of the means."""
+        scores = self.means / self.sds
+        lesser = special.ndtr(-np.abs(scores)) * weights
+        rises = np.where(scores > 0, weights - lesser, lesser)
+        falls = np.where(scores > 0, lesser, weights - lesser)
+        return np.array([rises.sum(-1), falls.sum(-1)]), (weights * self.means).sum(-1)
 
 
-def learn(rows: Rows, side: int = 0, log_bf10: Array | None = None) -> tuple[Array, Array]:
-    """Each row's probability of an effect, and the share of its estimate that it should keep."""
+def _default(rows: Rows) -> tuple[Array, _Parts]:
+    """The default prior as normals of each size, at the z that gives each row's Bayes factor.
+
+    That z allows for a likelihood whose tails are not normal.
+    """
+    below = special.erfc(rows.scales[:, None] / _EDGES / np.sqrt(2))
+    variances = (_SIZES / rows.errors[:, None]) ** 2
     with np.errstate(divide="ignore"):
-        logs = rows.log_ratios(side) + np.log(rows.priors)
-    if log_bf10 is not None:
-        logs += (log_bf10.clip(max=_LARGEST_Z**2 / 2) - special.logsumexp(logs, axis=1))[:, None]
-    least = np.minimum(_LEAST_LEARNT * rows.errors, SIZES[-1])
-    most = max(np.abs(rows.z * rows.errors).max(), least.max()) * 2
-    is_learnt, can_tell = (least.min() <= SIZES) & (most >= SIZES), least[:, None] <= SIZES
-    log_bumps, kept = _bumps(rows, SIZES[is_learnt], side)
-    peak = np.maximum(np.maximum(logs.max(axis=1), log_bumps.max(axis=1)), 0)[:, None]
-    by_default, bumps, at_null = np.exp(logs - peak), np.exp(log_bumps - peak), np.exp(-peak[:, 0])
-    default, seen = by_default.sum(axis=1), (by_default * can_tell).sum(axis=1)
-    # An effect from the default prior counts toward the sizes that suit it, if it is not too small.
-    can_tell = can_tell[:, is_learnt]
-    taught = seen[:, None] * special.softmax(np.where(can_tell, log_bumps, -np.inf), axis=1)
-    shares = taught / np.maximum(at_null + default, 1e-300)[:, None]
-    for _ in range(_MOST_ROUNDS):
-        others = (rows.worth @ shares - shares).clip(0)
-        nulls = (rows.worth.sum() - others.sum(axis=1)).clip(1)
-        terms, null = others * bumps, nulls * at_null
-        total = np.maximum(terms.sum(axis=1) + default + null, 1e-300)
-        shares, before = (terms * can_tell + taught) / total[:, None], shares
-        # Between no effect and one too small for it to see, a row goes with the others.
-        unseen = others * ~can_tell
-        shares += unseen * ((1 - shares.sum(axis=1)) / (unseen.sum(axis=1) + nulls))[:, None]
-        if np.abs(shares - before).max() < 1e-6:
+        at_zero = np.log(np.diff(below, prepend=0, append=1) / np.sqrt(1 + variances))
+    kept, squares = variances / (1 + variances), np.minimum(np.abs(rows.z), _LARGEST_Z) ** 2
+    known = rows.log_bf10.clip(max=_LARGEST_Z**2 / 2)
+    for _ in range(8):  # Newton's method; the log Bayes factor is convex in z²
+        logs = at_zero + squares[:, None] * kept / 2
+        terms = np.exp(logs - (peak := logs.max(axis=1))[:, None])
+        miss = np.nan_to_num(known - peak - np.log(total := terms.sum(axis=1)))
+        squares, before = (squares + 2 * miss * total / np.vecdot(terms, kept)), squares
+        if np.abs((squares := squares.clip(0, _LARGEST_Z**2)) - before).max() < _TOLERANCE:
             break
-    whole = (terms * kept).sum(axis=1) + (by_default * rows.kept).sum(axis=1)
-    return 1 - null / total, (whole / total).clip(0, 1)
+    z = np.copysign(np.sqrt(squares), rows.z)
+    return z, _Parts(logs + miss[:, None], z[:, None] * kept, np.sqrt(kept))
+
+
+def _bumps(z: Array, sizes: Array) -> _Parts:
+    """Shaped (sign, row, size). The sizes are in each row's errors."""
+    variances, gaps = 1 + (_BUMP_WIDTH * sizes) ** 2, _SIGNS * sizes - z[:, None]
+    logs = (z[:, None] ** 2 - gaps**2 / variances - np.log(variances)) / 2
+    return _Parts(logs, z[:, None] + gaps / variances, _BUMP_WIDTH * sizes / np.sqrt(variances))
+
+
+def learn(rows: Rows) -> Learnt:
+    z, default = _default(rows)
+    least = np.minimum(_LEAST_LEARNT * rows.errors, _SIZES[-1])
+    most = max(np.abs(z * rows.errors).max(), least.max()) * 2
+    is_learnt, can_tell = (least.min() <= _SIZES) & (most >= _SIZES), least[:, None] <= _SIZES
+    bumps = _bumps(z, _SIZES[is_learnt] / rows.errors[:, None])
+    peak = np.maximum(np.maximum(default.logs.max(axis=1), bumps.logs.max(axis=(0, 2))), 0)
+    by_default, by_bump = (np.exp(part.logs - peak[:, None]) for part in (default, bumps))
+    at_null, at_default = np.exp(-peak), by_default.sum(axis=1)
+    # An effect from the default prior counts toward the bumps that suit it, if it is not too small.
+    seen, can_tell = np.vecdot(by_default, can_tell), can_tell[:, is_learnt]
+    suited = special.softmax(np.where(can_tell, bumps.logs, -np.inf), axis=(0, 2)) * seen[:, None]
+    told, is_blind, teaches = by_bump * can_tell, 1.0 - can_tell, 1.0 * (rows.worth > 0)
+    taught = np.column_stack([suited.sum(axis=0), suited.sum(axis=2).T])
+
+    def prior(shares: Array) -> tuple[Array, Array, Array]:
+        """The others' effects of each size, the share of each sign among them, and their nulls."""
+        others = np.maximum(rows.worth @ shares - teaches[:, None] * shares, 0)
+        sizes, signs = others[:, :-2], others[:, -2:].T + 1
+        nulls = np.maximum(rows.worth.sum() + 1 - teaches - sizes.sum(axis=1), 1)
+        return sizes, signs / signs.sum(axis=0), nulls
+
+    def updated(shares: Array) -> Array:
+        """Each row's chances of each size, and then of each sign."""
+        sizes, signs, nulls = prior(shares)
+        total = (signs * np.vecdot(sizes, by_bump)).sum(axis=0) + at_default + nulls * at_null
+        terms = signs[..., None] * sizes * told
+        shares = np.column_stack([terms[0] + terms[1], terms.sum(axis=2).T]) + taught
+        shares /= np.maximum(total, 1e-300)[:, None]
+        # Between no effect and one too small for it to see, a row goes with the others.
+        unseen, rest = sizes * is_blind, 1 - shares[:, -2] - shares[:, -1]
+        shares[:, :-2] += unseen * (rest / (unseen.sum(axis=1) + nulls))[:, None]
+        return shares
+
+    start = taught / np.maximum(at_null + at_default, 1e-300)[:, None]
+    sizes, signs, nulls = prior(_fixed_point(updated, start))
+    support, learnt_mean = bumps.summed(signs[..., None] * sizes * by_bump)
+    (own, own_mean), support = default.summed(by_default), support.sum(axis=1)
+    total = np.maximum(support.sum(axis=0) + at_default + nulls * at_null, 1e-300)
+    means = (learnt_mean.sum(axis=0) + own_mean) / total * np.hypot(rows.z, 1) / np.hypot(z, 1)
+    with np.errstate(divide="ignore"):
+        return Learnt((support + own) / total, means, np.log(support) + peak, nulls)
+
+
+def _fixed_point(updated: Callable[[Array], Array], shares: Array) -> Array:
+    """By SQUAREM (Varadhan and Roland 2008), as plain rounds would take thousands."""
+    longest = 1.0
+    for _ in range(_MOST_ROUNDS):
+        step = (once := updated(shares)) - shares
+        if np.abs(step).max() < _TOLERANCE:
+            return once
+        bend = updated(once) - once - step
+        length = min(max(np.linalg.norm(step) / (np.linalg.norm(bend) or 1), 1), longest)
+        longest *= 2 if length == longest else 1
+        shares = updated(np.maximum(shares + 2 * length * step + length**2 * bend, 0))
+    return shares

@@ -1,6 +1,5 @@
 """Grids over the SDs of a normal model, on which a density is summed and then checked."""
 
-import math
 from collections.abc import Callable, Sequence
 from functools import partial
 from itertools import pairwise
@@ -22,15 +21,15 @@ _PROBES = np.array([0.005, 0.03, 0.15, 0.4, 0.65, 0.9, 0.98, 0.995])
 def sd_marks(groups: Sequence[Moments], slopes: Slopes, equal_var: bool = False) -> Marks:
     """Where each group's log SD lies."""
     kept = 1 - len(slopes.share_x) / sum(group.n - 1 for group in groups)
-    sums = np.array([(group.ss, kept * (group.n - 1)) for group in groups])
-    pairs = [sums.sum(axis=0)] * 2 if equal_var else sums
-    return [(math.log(ss / df) / 2, 1 / math.sqrt(2 * df)) for ss, df in pairs]
+    sums = [(group.ss, kept * (group.n - 1)) for group in groups]
+    pairs = [np.sum(sums, axis=0)] * 2 if equal_var else sums
+    return [(np.log(ss / df) / 2, 1 / np.sqrt(2 * df)) for ss, df in pairs]
 
 
 def rho_mark(marks: Marks) -> tuple[float, float]:
     """Where the log of y's variance over x's lies, from the marks of their log SDs."""
     (x, width_x), (y, width_y) = marks
-    return 2 * (y - x), 2 * math.hypot(width_x, width_y)
+    return 2 * (y - x), 2 * np.hypot(width_x, width_y)
 
 
 def nodes(mark: tuple[float, float], step: float, first: float = -6.5) -> tuple[Array, Array]:

@@ -91,21 +91,16 @@ class Numbers:
 
     def at(self, rows: Any = slice(None)) -> pd.Series:
         """These rows as floats, NaN where missing."""
-        cells = self.frame[self.name].iloc[rows]
-        values, unreadable, ambiguous = (each[rows] for each in self.parsed)
-        if unreadable.any():
-            first, complaint = int(np.argmax(unreadable)), self.complaint
-            if ambiguous[first]:
-                complaint = (
-                    "is ambiguous, as its mark may be decimal or thousands; "
-                    "name the decimal mark with decimal='.' or ',' (--decimal)"
-                )
-            elif (
-                complaint == _NO_NUMBER and is_number(cells.iloc[first]) and np.isnan(values[first])
-            ):
-                complaint = "has another decimal mark or unit than the rest; write them alike"
-            raise cell_error(cells, unreadable, complaint)
-        column = pd.Series(values, index=cells.index, name=self.name, copy=False)
+        return pd.Series(self.values(rows), self.frame.index[rows], name=self.name, copy=False)
+
+    def values(self, rows: Any) -> np.ndarray:
+        """The same as an array. Only a column that has something wrong is looked at again."""
+        values = self.parsed.values[rows]
+        if self._has_unreadable:
+            self._refuse_unreadable(rows)
+        if not (self.frame.attrs.get(SUMMARY_ROWS) or self.suspects):
+            return values
+        column = pd.Series(values, self.frame.index[rows], name=self.name, copy=False)
         if self.frame.attrs.get(SUMMARY_ROWS):
             refuse_summary_rows(self.frame, column.dropna().index)
         if error := code_error(column, self.suspects):
@@ -113,7 +108,26 @@ class Numbers:
                 raise error
             # Whoever names some codes may have meant to leave the others.
             warnings.warn(str(error), stacklevel=2)
-        return column
+        return values
+
+    @cached_property
+    def _has_unreadable(self) -> bool:
+        return bool(self.parsed.unreadable.any())
+
+    def _refuse_unreadable(self, rows: Any) -> None:
+        values, unreadable, ambiguous = (each[rows] for each in self.parsed)
+        if not unreadable.any():
+            return
+        cells = self.frame[self.name].iloc[rows]
+        first, complaint = int(np.argmax(unreadable)), self.complaint
+        if ambiguous[first]:
+            complaint = (
+                "is ambiguous, as its mark may be decimal or thousands; "
+                "name the decimal mark with decimal='.' or ',' (--decimal)"
+            )
+        elif complaint == _NO_NUMBER and is_number(cells.iloc[first]) and np.isnan(values[first]):
+            complaint = "has another decimal mark or unit than the rest; write them alike"
+        raise cell_error(cells, unreadable, complaint)
 
 
 def numbers(frame: pd.DataFrame, name: str, *, may_be_coded: bool = True) -> pd.Series:
@@ -160,7 +174,7 @@ def labels(
 
 def missing_text(frame: pd.DataFrame, labels: pd.Series) -> list[str]:
     """A note on text such as NA that was taken as missing, since it could be North America."""
-    if labels.name not in frame:
+    if labels.name not in frame or not labels.hasnans:
         return []
     cells = frame[labels.name][labels.isna().to_numpy()].dropna().unique()
     texts = sorted(MISSING_LABELS.intersection(map(as_text, cells)))

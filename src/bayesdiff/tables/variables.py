@@ -115,7 +115,7 @@ class Variables:
         return replace(whole.select(~is_missing), omitted=int(is_missing.sum()))
 
     def _numbers(self, name: Any, rows: Indices) -> np.ndarray:
-        return self.numbers[name].at(rows).to_numpy()
+        return self.numbers[name].values(rows)
 
     def _counts(self, rows: Indices) -> np.ndarray | None:
         if self.counts is None:

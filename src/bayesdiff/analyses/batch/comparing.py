@@ -1,37 +1,34 @@
-"""One comparison of a batch, from its two samples to its row."""
+"""Comparisons of a batch, from their samples to their rows."""
 
 import inspect
 import math
-from collections.abc import Callable
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
-from functools import cache
-from typing import Any
+from dataclasses import dataclass, replace
+from functools import cache, cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
-from scipy import special
 
 from bayesdiff.analyses.averaging import ttest_averaged
+from bayesdiff.analyses.batch.reading import Reader, Row
 from bayesdiff.api.groups import two_groups
 from bayesdiff.api.ttests import ttest_independent, ttest_paired
 from bayesdiff.core import inputs
 from bayesdiff.core.arrays import Array
 from bayesdiff.core.errors import EngineError, EvidenceError, InputError
 from bayesdiff.core.evidence import BayesFactor
-from bayesdiff.core.intervals import Interval
 from bayesdiff.core.samples import Sample
 from bayesdiff.engines.base import Sampling
 from bayesdiff.fit.model_fit import Fit, fit_in_closed_form, fit_model
 from bayesdiff.models.base import Model
 from bayesdiff.models.choice import Question, t_test_model, two_group_model, with_hypotheses
-from bayesdiff.models.quantities import DIFFERENCE, RELATIVE
+from bayesdiff.models.stacks import Stack, kind_of
 from bayesdiff.models.study import Study
-from bayesdiff.numerics import best_arm, shrinkage
-from bayesdiff.numerics.distribution import Distribution, Sampled
-from bayesdiff.results import sources
 from bayesdiff.results.result import Result
 from bayesdiff.results.summaries import Posterior
-from bayesdiff.results.wording import chance_within, pull, pull_note, withheld_sentence
+from bayesdiff.results.wording import chance_within, withheld_sentence
 
 TESTS: dict[str, Callable[..., Any]] = {
     "two_groups": two_groups,
@@ -39,7 +36,7 @@ TESTS: dict[str, Callable[..., Any]] = {
     "paired": ttest_paired,
     "averaged": ttest_averaged,
 }
-Row = dict[str, Any]
+_PLAIN: dict[str, Any] = {"alternative": "two-sided", "null": 0}
 
 
 @cache
@@ -47,19 +44,41 @@ def defaults_of(test: str) -> dict[str, Any]:
     return {name: each.default for name, each in inspect.signature(TESTS[test]).parameters.items()}
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Comparer:
-    """`options` are the test's. With `many_arms`, a row has what it takes to rank them."""
+    """How a metric is compared. `options` are the test's.
+
+    Rows that are `is_quick` need no sampler, and are sent to a worker many at a time.
+    """
 
     test: str
     options: dict[str, Any]
     sampling: Sampling
-    ci: Interval
-    many_arms: bool = False
+    reader: Reader
+    is_quick: bool = False
+
+    @cached_property
+    def given(self) -> dict[str, Any]:
+        return defaults_of(self.test) | self.options
+
+    @cached_property
+    def states_prior(self) -> bool:
+        stated = self.options.keys() & {"prior", "expected_diff"}
+        return bool(stated or self.options.get("priors"))
+
+    @cached_property
+    def has_interval(self) -> bool:
+        return bool(np.ndim(self.given["null"]))
+
+    @cached_property
+    def plain(self) -> "Comparer":
+        """That of the same prior on both sides, against an effect of exactly 0."""
+        is_cut = self.has_interval or self.given["alternative"] != _PLAIN["alternative"]
+        return replace(self, options=self.options | _PLAIN) if is_cut else self
 
     def model(self, x: Sample, y: Sample) -> Model:
         """By the builders that the tests themselves call."""
-        given = defaults_of(self.test) | self.options
+        given = self.given
         question = Question(*(given[name] for name in Question._fields))
         if given["nan_policy"] == "raise" and (x.omitted or y.omitted):
             raise InputError("Some values are missing; pass nan_policy='omit'.")
@@ -74,101 +93,133 @@ class Comparer:
         family, equal_var = given.get("family", "normal"), given.get("equal_var", True)
         return t_test_model(study, family, question, given["sigma_prior"], equal_var)
 
-    def __call__(self, x: Sample, y: Sample, seed: int) -> Row:
-        """Data that cannot be fitted are the row's problem. Any other error is ours, and raises."""
-        try:
-            return self._row(self.model(x, y), (x, y), seed) | {"seed": seed}
-        except (InputError, EvidenceError, EngineError) as error:
-            return {"seed": seed, "problems": str(error)}
+    def kind_of(self, model: Model) -> Hashable | None:
+        """Equal for rows that can be computed together; None for one that cannot."""
+        return kind_of(model) if self.sampling.sampler != "nuts" and not self.states_prior else None
 
-    def _row(self, model: Model, pair: Any, seed: int) -> Row:
+    def together(self, models: Sequence[Model]) -> list[Row]:
+        stack = Stack(models)
+        log_bf10, errors = map(np.atleast_1d, stack.log_bayes_factors())
+        if np.isnan(log_bf10).any():
+            raise EvidenceError("its integral did not converge")
+        rows = self.reader.rows(models, stack.distribution)
+        for row, model, *factor in zip(
+            rows, models, log_bf10.tolist(), errors.tolist(), strict=True
+        ):
+            row["log_bf10"], row["error"] = factor
+            row |= {"sampler": "exact", "problems": " ".join(model.problems({}))}
+        return rows
+
+    def alone(self, model: Model, job: "Job") -> Row:
         if self.test == "averaged":
-            average = ttest_averaged(*pair, **self.options, rng=seed)
-            return self._described(model, average.given_effect, average.bayes_factor) | {
-                "family": "averaged",
-                "sampler": max(result.sampler for result in average.results),
-                "problems": " ".join(average.problems),
-            }
+            average = ttest_averaged(job.x, job.y, **self.options, rng=job.seed)
+            row = self._described(model, average.given_effect, average.bayes_factor)
+            return (
+                row
+                | self._under_h1(model, average.given_effect)
+                | {
+                    "family": "averaged",
+                    "sampler": max(result.sampler for result in average.results),
+                    "problems": " ".join(average.problems),
+                }
+            )
         with suppress(EvidenceError):  # then the program may still answer
             if self.sampling.sampler != "nuts" and model.closed_form:
-                return self._of_fit(fit_in_closed_form(model, self.sampling, seed))
-        return self._of_fit(fit_model(model, self.sampling, seed))
+                return self._of_fit(fit_in_closed_form(model, self.sampling, job.seed))
+        return self._of_fit(fit_model(model, self.sampling, job.seed))
 
     def _of_fit(self, fit: Fit) -> Row:
-        problems = " ".join(fit.problems)
+        model, problems, result = fit.model, " ".join(fit.problems), Result(fit, self.reader.ci)
         if fit.has_null and not (fit.bayes_factor or problems):
             problems = withheld_sentence(fit)
-        row = self._described(fit.model, Result(fit, self.ci), fit.bayes_factor)
+        row = self._described(model, result, fit.bayes_factor)
+        with suppress(EvidenceError):
+            if self.states_prior and self.plain is self:
+                # A t-test's own estimates are under H1's prior.
+                has_it = model.estimand in result.given_h1.quantities
+                row |= self._under_h1(model, result.given_h1 if has_it else result)
         return row | {"sampler": fit.sampler, "problems": problems}
 
     def _described(self, model: Model, posterior: Posterior, factor: BayesFactor | None) -> Row:
-        study, effect = model.study, posterior.distribution(model.estimand)
-        (median, low, high), (mean, sd) = effect.interval(self.ci), effect.moments()
-        gain, loss = effect.means_of([lambda v: np.maximum(v, 0), lambda v: np.maximum(-v, 0)], [0])
-        notes = [*model.cautions(), *sources.unused_covariates(study)]
-        if pulled := pull(model, median):
-            notes.append(pull_note(pulled))
-        row: Row = {
-            "n_x": study.groups[0].n,
-            "n_y": study.groups[1].n,
-            "family": model.family,
-            "omitted": sources.omitted(study),
-            "estimate": mean if math.isfinite(mean) else median,
-            "sd": sd,
-            "low": low,
-            "high": high,
-            "prob_positive": effect.chance(0, math.inf),
-            "gain": gain.value,
-            "loss": loss.value,
-            "notes": " ".join(notes),
-        }
-        row |= zip(("mean_x", "mean_y"), model.group_means, strict=True)
+        (row,) = self.reader.rows([model], posterior.distribution)
         if margin := model.margin:
             row["prob_within_margin"] = chance_within(margin, posterior)
-        has_lift = RELATIVE in posterior.quantities
-        if model.estimand == DIFFERENCE:
-            lift = posterior.distribution(RELATIVE) if has_lift else _rough_lift(effect, model)
-            row |= zip(("lift", "lift_low", "lift_high"), lift.interval(self.ci), strict=True)
-        spread = sd if math.isfinite(sd) else (high - low) / 4
-        if not spread:
-            raise InputError("The difference is so large that its error is lost in its rounding.")
-        if self.many_arms and not study.pairs:  # paired arms are not independent, as ranking needs
-            row["arms"] = _arms(posterior) if has_lift else _rough_arms(median, spread, study)
-        if factor:
-            row |= {"log_bf10": factor.log_bf10, "error": factor.error}
-            unit, prior = model.shared_scale
-            sizes = np.diff(prior.size_cdf(shrinkage.EDGES), prepend=0, append=1)
-            row |= {"z": row["estimate"] / spread, "scaled_error": spread / unit, "sizes": sizes}
-        return row
+        return row | ({"log_bf10": factor.log_bf10, "error": factor.error} if factor else {})
+
+    @staticmethod
+    def _under_h1(model: Model, posterior: Posterior) -> Row:
+        effect = posterior.distribution(model.estimand)
+        mean = effect.moments()[0]
+        centre = mean if math.isfinite(mean) else float(effect.quantile(0.5))
+        return {"h1_estimate": centre, "h1_positive": effect.chance(0, math.inf)}
 
 
-def _rough_lift(effect: Distribution, model: Model) -> Sampled:
-    """A t-test has no such quantity. Given the difference, the control's mean is near normal."""
-    (x, y), shares = model.study.groups, (np.arange(401) + 0.5) / 401
-    variance = y.sd**2 / y.n
-    if model.study.pairs:
-        whole = model.study.samples[0].sd ** 2 / y.n
-        slope = ((x.sd**2 / x.n - variance) / whole - 1) / 2
-    else:
-        whole = x.sd**2 / x.n + variance
-        slope = -variance / whole
-    (mean_x, mean_y), differences = model.group_means, effect.quantile(shares)[:, None]
-    noise = math.sqrt(max(variance - slope**2 * whole, 0)) * special.ndtri(shares[8::16])
-    with np.errstate(divide="ignore", invalid="ignore"):
-        baseline = mean_y + slope * (differences - mean_x + mean_y) + noise
-        return Sampled(differences / np.abs(baseline))
+class Job(NamedTuple):
+    comparer: Comparer
+    x: Sample
+    y: Sample
+    seed: int
+
+    def reduced(self) -> "Job":
+        """Values of 0 and 1 as their two counts, which are quicker to send and to check."""
+        pair = self.x, self.y
+        if not self.comparer.is_quick or any(s.columns or s.counts is not None for s in pair):
+            return self
+        if not Study(pair).is_binary:
+            return self
+        x, y = (
+            replace(s, values=np.arange(2.0), counts=_counts_of(s.values), row_labels=None)
+            for s in pair
+        )
+        return self._replace(x=x, y=y)
 
 
-def _arms(posterior: Posterior) -> Array:
-    """Quantiles of the arm's mean and of the control's, both from the control's median."""
-    shares = special.ndtr(best_arm.SCORES)
-    quantiles = np.array([posterior.distribution(f"mu_{group}").quantile(shares) for group in "xy"])
-    return quantiles - np.median(quantiles[1])
+def _counts_of(binary: Array) -> Array:
+    ones = binary.sum(dtype=float)
+    return np.array([len(binary) - ones, ones])
 
 
-def _rough_arms(centre: float, spread: float, study: Study) -> Array:
-    """The same, with the difference's spread shared out by the groups' standard errors."""
-    variances = np.array([(s.sd or 1e-150) ** 2 / s.n for s in study.samples])
-    arms = np.outer(spread * np.sqrt(variances / variances.sum()), best_arm.SCORES)
-    arms[0] += centre
-    return arms
+def compare(jobs: Sequence[Job | InputError]) -> list[Row]:
+    """The rows. The batch learns from the plain test of each, so that is made as well."""
+    rows = _rows(jobs)
+    cut = {
+        index: job._replace(comparer=job.comparer.plain)
+        for index, job in enumerate(jobs)
+        if isinstance(job, Job) and job.comparer.plain is not job.comparer
+    }
+    plain = dict(enumerate(rows)) | dict(zip(cut, _rows([*cut.values()]), strict=True))
+    for index, row in enumerate(rows):
+        row["plain_log_bf10"] = plain[index].get("log_bf10", math.nan)
+        row |= {name: plain[index].get(name, math.nan) for name in ("h1_estimate", "h1_positive")}
+    return rows
+
+
+def _rows(jobs: Sequence[Job | InputError]) -> list[Row]:
+    """Data that cannot be fitted are the row's problem. Any other error is ours, and raises."""
+    rows: list[Row] = [{"seed": job.seed} if isinstance(job, Job) else {} for job in jobs]
+    stacks: dict[tuple[Comparer, Hashable], dict[int, tuple[Model, Job]]] = defaultdict(dict)
+    for index, job in enumerate(jobs):
+        try:
+            if not isinstance(job, Job):
+                raise job
+            model = job.comparer.model(job.x, job.y)
+            stacks[job.comparer, job.comparer.kind_of(model)][index] = model, job
+        except InputError as error:
+            rows[index]["problems"] = str(error)
+    for (comparer, kind), stack in stacks.items():
+        for index, row in zip(stack, _of_kind(comparer, kind, [*stack.values()]), strict=True):
+            rows[index] |= row
+    return rows
+
+
+def _of_kind(comparer: Comparer, kind: Hashable, cases: list[tuple[Model, Job]]) -> list[Row]:
+    with suppress(InputError, EvidenceError):  # then each answers for itself
+        if kind:
+            return comparer.together([model for model, _ in cases])
+    rows = []
+    for model, job in cases:
+        try:
+            rows.append(comparer.alone(model, job))
+        except (InputError, EvidenceError, EngineError) as error:
+            rows.append({"problems": str(error)})
+    return rows

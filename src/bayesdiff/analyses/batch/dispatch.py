@@ -9,7 +9,9 @@ from contextlib import ExitStack, contextmanager
 from typing import Any
 
 Task = Callable[[], Any]
-Outcomes = Generator[tuple[int, Any], None, None]
+Tasks = Iterator[tuple[range, Task]]
+"""Each with the positions of the items that it deals with."""
+Outcomes = Generator[tuple[range, Any], None, None]
 _CLUSTER_WINDOW = 256
 _FEWEST_FOR_PROCESSES = 16  # fewer finish before new processes have imported SciPy
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
@@ -49,39 +51,36 @@ def _deaf_to_ctrl_c() -> Iterator[None]:
         yield
 
 
-def outcomes(
-    tasks: Iterator[Task], count: int, executor: Executor | None, workers: int | None
-) -> Outcomes:
-    """Each task's position with its value, or what its executor raised, as it finishes."""
-    numbered = enumerate(tasks)
+def outcomes(tasks: Tasks, count: int, executor: Executor | None, workers: int | None) -> Outcomes:
+    """Each task's positions with its value, or what its executor raised, as it finishes."""
     if executor is not None:
-        yield from _windowed(numbered, executor, _CLUSTER_WINDOW, cancels=True)
+        yield from _windowed(tasks, executor, _CLUSTER_WINDOW, cancels=True)
         return
     if workers in (None, 1) or count < _FEWEST_FOR_PROCESSES:
-        for index, task in numbered:
-            yield index, task()
-            if index == 0:  # which paid for the imports
-                start = time.perf_counter()
-            elif workers is None and _is_long(time.perf_counter() - start, index, count):
+        for items, task in tasks:
+            yield items, task()
+            if items.start == 0:  # which paid for the imports
+                start, first = time.perf_counter(), items.stop
+            elif workers is None and _is_long(
+                time.perf_counter() - start, items.stop - first, count - items.stop
+            ):
                 break
         else:
             return
     with _local_pool(workers := workers or cores()) as pool:
         # Shutting down ends its tasks, and loky would trip over any that had been cancelled.
-        yield from _windowed(numbered, pool, 3 * workers, cancels=False)
+        yield from _windowed(tasks, pool, 3 * workers, cancels=False)
 
 
-def _is_long(seconds: float, done: int, count: int) -> bool:
+def _is_long(seconds: float, done: int, left: int) -> bool:
     """Whether what is left would repay starting processes, and sending them each task."""
     each = seconds / done
-    return seconds > 0.3 and each > 0.004 and each * (count - done) > 5 and cores() > 1
+    return seconds > 0.3 and each > 0.004 and each * left > 5 and cores() > 1
 
 
-def _windowed(
-    tasks: Iterator[tuple[int, Task]], executor: Executor, window: int, *, cancels: bool
-) -> Outcomes:
+def _windowed(tasks: Tasks, executor: Executor, window: int, *, cancels: bool) -> Outcomes:
     """Only `window` tasks exist at once, so that memory does not grow with their number."""
-    pending: dict[Future[Any], int] = {}
+    pending: dict[Future[Any], range] = {}
     try:
         while True:
             while len(pending) < window and (following := next(tasks, None)):

@@ -48,6 +48,7 @@ class Experiment(Layout):
         self.ids = None if id is None else columns.ids(frame, id, spelling)
         self.paired, self.beside, self.keep_gaps = paired, beside, keep_gaps
         self.levels = _levels_by_metric(frame, metrics, levels)
+        self._doubts = columns.missing_text(frame, self.labels)
         self._variables = lru_cache(1)(partial(self._read, by, spelling))
 
     def samples(self, comparison: Comparison) -> Pair:
@@ -59,14 +60,14 @@ class Experiment(Layout):
     def assigned(self, metric: Any) -> np.ndarray:
         return self._assigned
 
-    def overlaps(self) -> dict[Any, float]:
+    def overlaps(self, metrics: list[Any]) -> dict[Any, float]:
         arms, counts = self.labels.cat.codes.to_numpy(), np.ones(len(self.frame))
         if (name := self.beside.get("counts")) is not None:
             # A bad count has failed its own rows, and must not fail the rest.
             parsed = columns.parse_column(self.frame, columns.find_column(self.frame, name))
             counts = np.nan_to_num(parsed.values, posinf=0).clip(0)
-        found = overlap.of_metrics(self.frame, self.metrics, arms, counts, self.levels)
-        return dict(zip(self.metrics, found, strict=True))
+        found = overlap.of_metrics(self.frame, metrics, arms, counts, self.levels)
+        return dict(zip(metrics, found, strict=True))
 
     @cached_property
     def _assigned(self) -> np.ndarray:
@@ -88,7 +89,7 @@ class Experiment(Layout):
         own["levels"] = self.levels.get(metric)
         own["keep_gaps"] = self.keep_gaps
         variables = Variables(self.frame, metric, by=by, ids=self.ids, spelling=spelling, **own)
-        for doubt in [*columns.missing_text(self.frame, self.labels), *variables.doubts]:
+        for doubt in [*self._doubts, *variables.doubts]:
             warnings.warn(doubt, stacklevel=1)  # as a batch's rows have no notes
         return variables
 

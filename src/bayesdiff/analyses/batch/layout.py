@@ -81,9 +81,9 @@ class Layout(ABC):
     def assigned(self, metric: Any) -> np.ndarray:
         """How many units each segment has in each arm, whether or not their values are known."""
 
-    def overlaps(self) -> dict[Any, float]:
+    def overlaps(self, metrics: list[Any]) -> dict[Any, float]:
         """For each metric, how many say the same, itself included. Totals cannot show that."""
-        return dict.fromkeys(self.metrics, 1.0)
+        return dict.fromkeys(metrics, 1.0)
 
     def number_of(self, arm: Any) -> int:
         return self.labels.cat.categories.get_loc(columns.find_label(self.frame, self.labels, arm))
@@ -93,11 +93,12 @@ class Layout(ABC):
 
     def _shown(self, labels: pd.Series, codes: np.ndarray) -> list[Any]:
         """The label of each code's first row. Numbers and dates stay so, to be filtered by."""
-        distinct, first = np.unique(codes, return_index=True)
-        cells = self.frame[labels.name].iloc[first[distinct >= 0]].convert_dtypes()
+        first = np.full(int(codes.max()) + 2, len(codes))  # the last is for the code -1
+        np.minimum.at(first, codes, np.arange(len(codes)))
+        cells = self.frame[labels.name].iloc[first[:-1]].convert_dtypes()
         is_named = self.frame.attrs.get(columns.VALUE_LABELS, {}).get(labels.name)
         if is_named or isinstance(cells.dtype, pd.StringDtype):
-            cells = labels.iloc[first[distinct >= 0]]
+            cells = labels.iloc[first[:-1]]
         return [None if pd.isna(cell) else cell for cell in cells.tolist()]
 
     def comparisons(self) -> list[Comparison]:

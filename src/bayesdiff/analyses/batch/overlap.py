@@ -35,7 +35,7 @@ def of_metrics(
     for row, name in zip(values, metrics, strict=True):
         with suppress(InputError):  # which that metric's rows report
             column = outcomes.outcome(some, name, (levels or {}).get(name))
-            row[:] = replace(column, may_be_coded=False).at()
+            row[:] = replace(column, may_be_coded=False).values(slice(None))
     means = pd.DataFrame(values.T).groupby(arms).transform("mean").to_numpy().T
     values = np.nan_to_num(values - means)
     values /= np.maximum(np.linalg.norm(values, axis=1, keepdims=True), 1e-300)

@@ -1,35 +1,24 @@
 """Every metric, every arm against the control, in every segment."""
 
 import warnings
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from concurrent.futures import Executor
 from contextlib import closing
-from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
-from bayesdiff.analyses.batch.comparing import TESTS, Comparer, Row, defaults_of
-from bayesdiff.analyses.batch.dispatch import Task, outcomes
-from bayesdiff.api.options import FitOptions
-from bayesdiff.core.errors import (
-    InputError,
-    require_choice,
-    require_whole,
-    seed_from,
-)
-from bayesdiff.core.intervals import Interval
+from bayesdiff.analyses.batch.comparing import Comparer, Job, compare
+from bayesdiff.analyses.batch.dispatch import Tasks, outcomes
+from bayesdiff.analyses.batch.options import comparers, refuse_unknown
+from bayesdiff.analyses.batch.reading import Row
+from bayesdiff.core.errors import InputError, require_choice, require_whole, seed_from
 from bayesdiff.core.progress import track
-from bayesdiff.engines import settle
-from bayesdiff.engines.base import Sampling
-from bayesdiff.models.choice import trial_samples
 
 if TYPE_CHECKING:
     from bayesdiff.analyses.batch.layout import Comparison, Layout
 
-_OF_THE_RUN = ("split", "better", "executor", "workers", "rng", "progress")
-_OWN_PRIOR = ("prior", "null", "expected_diff", "priors")
+_OF_THE_RUN = ("split", "executor", "workers", "rng", "progress")
+_MOST_JOBS, _MOST_VALUES = 256, 1 << 20  # in one task, so that its arrays stay small
 
 
 def batch(
@@ -45,6 +34,7 @@ def batch(
     levels: Sequence[Any] | Mapping[str, Sequence[Any]] | None = None,
     split: Mapping[Any, float] | None = None,
     better: str | Mapping[str, str] = "higher",
+    at_least: float | Mapping[str, float] | None = None,
     executor: Executor | None = None,
     workers: int | None = None,
     rng: Any = None,
@@ -69,19 +59,22 @@ def batch(
         levels: The order of a metric's words, lowest first. One list serves each metric that has
             any of its words; or give a dict by metric.
         split: Each arm's planned share of the units. A mismatch is a problem on its rows.
-        better: "higher" or "lower" values, for the chance to win; or a dict of those by metric.
+        better: "higher" or "lower" values; or a dict of those by metric.
+        at_least: The least gain that would do, for `prob_at_least`; or a dict of those by metric.
+            For a guardrail it is negative: -0.01 with `units="relative"` allows a harm of 1%.
         executor: Where to run, such as Dask's `Client.get_executor()`. By default, `workers` local
             processes: one for each core, once the batch proves long enough to repay them.
         rng: With a comparison's metric, segment and arm, this alone sets its seed.
         labels: For labels that differ only in letter case: "exact" keeps them apart, and "merge"
             joins them. By default they are refused.
-        **options: Passed to the test. `sampler` is "importance" by default. `covariates` and `per`
-            may each be a dict, by metric.
+        **options: Passed to the test. `sampler` is "importance" by default. `covariates`, `per`,
+            `family`, `prior`, `null`, `alternative` and `units` may each be a dict, by metric.
 
     Returns:
-        A DataFrame with a row for each comparison. `estimate` is the mean of arm − control.
-        `probability` is that of H1 from even odds. `adjusted_probability` and `shrunken_estimate`
-        learn the sizes of effects from the batch, and their share: `attrs["share_of_effects"]`.
+        A DataFrame with a row for each comparison. Its `verdict` is "untrusted", "better", "within
+        margin", "worse" or "unclear". `estimate` is the mean of arm − control, and `probability`
+        that of H1 from even odds. `adjusted_probability`, `adjusted_prob_win` and
+        `shrunken_estimate` learn from the batch how common effects are, how large, and which way.
 
     Examples:
         >>> table = {"arm": ["A", "B"] * 4, "kg": [4.2, 5.1, 5.0, 6.3, 4.4, 4.8, 5.6, 7.0]}
@@ -92,18 +85,19 @@ def batch(
     from bayesdiff.tables.columns import names_of
     from bayesdiff.tables.variables import as_frame
 
-    comparer = _comparer(test, options)
+    refuse_unknown(test, options)
     paired = test == "paired" or bool(options.get("paired"))
     if paired and (id is None or counts is not None):
         raise InputError("A paired test needs id, the column that matches pairs, and no counts.")
-    beside = {name: comparer.options.pop(name, None) for name in ("covariates", "per")}
+    beside = {name: options.pop(name, None) for name in ("covariates", "per")}
     beside = {
         name: value for name, value in (beside | {"counts": counts}).items() if value is not None
     }
     where = as_frame("frame", frame), names_of(metrics), by, control, names_of(segments), labels
     keep_gaps = test == "two_groups" and options.get("nan_policy") is None
     layout = Experiment(*where, id, paired, beside, keep_gaps, levels)
-    return _run(layout, comparer, split, better, executor, workers, rng, progress)
+    options |= {"better": better, "at_least": at_least}
+    return _run(layout, test, options, split, executor, workers, rng, progress)
 
 
 def batch_from_stats(
@@ -120,6 +114,8 @@ def batch_from_stats(
 
     Args:
         frame: Its columns are `by`, metric and n; and for each row successes, or mean and sd.
+            A ratio adds its denominator's per_mean, per_sd and per_corr. A metric with a covariate
+            adds covariate_mean, covariate_sd and covariate_corr.
         test: "two_groups" or "independent".
 
     The other arguments, and the result, are those of `batch`.
@@ -137,48 +133,16 @@ def batch_from_stats(
     run = {name: options.pop(name) for name in _OF_THE_RUN if name in options}
     if rows_only := {"covariates", "per", "id", "counts", "levels"} & set(options):
         raise InputError(f"{rows_only.pop()} needs a row for each unit; use batch.")
+    refuse_unknown(test, options)
     layout = Totals(as_frame("frame", frame), by, control, names_of(segments), labels)
-    return _run(layout, _comparer(test, options), **run)
-
-
-def _comparer(test: str, options: dict[str, Any]) -> Comparer:
-    """Refuse now what would fail every row, and fix the engine so that all workers agree."""
-    require_choice("test", test, TESTS)
-    legal = {*defaults_of(test), *FitOptions.__annotations__} - {"x", "y", "options"}
-    if unknown := sorted(set(options) - (legal - {"counts"})):
-        takers = [repr(other) for other in TESTS if unknown[0] in defaults_of(other)]
-        where = f"; it belongs to test={' or '.join(takers)}" if takers else ""
-        raise InputError(f"{unknown[0]} is not an option of test={test!r} in a batch{where}.")
-    given: dict[str, Any] = {"sampler": "importance", "nan_policy": "omit"} | {
-        k: v for k, v in options.items() if v is not None
-    }
-    sampling = settle(**{k: v for k, v in given.items() if k in Sampling.__dataclass_fields__})
-    ci = Interval().but(given.get("ci_prob"), given.get("ci_kind"))
-    fixed = {"engine": sampling.engine, "progress": False}
-    comparer = Comparer(test, given | fixed, replace(sampling, progress=False), ci)
-    if program := comparer.model(*trial_samples(given.get("family"), given.get("lower"))).program:
-        program.settings(program.estimates_part)
-    return comparer
-
-
-def _direction(better: str | Mapping[str, str], metrics: list[Any]) -> Callable[[Any], bool]:
-    from bayesdiff.tables.wording import spelling_key
-
-    given = better if isinstance(better, Mapping) else dict.fromkeys(metrics, better)
-    known = set(map(spelling_key, metrics))
-    for metric, side in given.items():
-        require_choice("better", side, ("higher", "lower"))
-        if spelling_key(metric) not in known:
-            raise InputError(f"better names {metric!r}, which is not a metric.")
-    lower = {spelling_key(metric) for metric, side in given.items() if side == "lower"}
-    return {metric: spelling_key(metric) not in lower for metric in metrics}.__getitem__
+    return _run(layout, test, options, **run)
 
 
 def _run(
     layout: "Layout",
-    comparer: Comparer,
+    test: str,
+    options: dict[str, Any],
     split: Mapping[Any, float] | None = None,
-    better: str | Mapping[str, str] = "higher",
     executor: Executor | None = None,
     workers: int | None = None,
     rng: Any = None,
@@ -187,53 +151,54 @@ def _run(
     from bayesdiff.analyses.batch import table
     from bayesdiff.analyses.batch.split import mismatches
 
-    taken = {"metric", "arm", "control", layout.labels.name, *table.COLUMNS, *comparer.ci.columns}
+    by_metric = comparers(test, options, layout.metrics, len(layout.arms) > 2)
+    ci = by_metric[layout.metrics[0]].reader.ci
+    taken = {"metric", "arm", "control", layout.labels.name, *table.COLUMNS, *ci.columns}
     if clash := {*layout.segment_names} & taken:
         raise InputError(f"A segment cannot be the column {clash.pop()!r}; rename it.")
-    seed = seed_from(rng)
-    comparisons = layout.comparisons()
-    direction = _direction(better, layout.metrics)
+    seed, comparisons = seed_from(rng), layout.comparisons()
     faults = [""] * len(comparisons) if split is None else mismatches(layout, split, comparisons)
     workers = None if workers is None else require_whole("workers", workers, least=1)
-    comparer = replace(comparer, many_arms=len(layout.arms) > 2)
-    tasks = (_task(layout, each, comparer, each.seed(seed)) for each in comparisons)
+    tasks, count = _tasks(layout, comparisons, by_metric, seed), len(comparisons)
     done: dict[int, Row] = {}
-    about = {
-        "seed": seed,
-        "ci_prob": comparer.ci.prob,
-        "ci_kind": comparer.ci.kind,
-        "interrupted": False,
-    }
+    about = {"seed": seed, "ci_prob": ci.prob, "ci_kind": ci.kind, "interrupted": False}
     try:
         with (
-            closing(outcomes(tasks, len(comparisons), executor, workers)) as finished,
-            track("Comparing", len(comparisons), progress) as advance,
+            closing(outcomes(tasks, count, executor, workers)) as finished,
+            track("Comparing", count, progress) as advance,
         ):
-            for index, row in finished:
-                done[index] = row if isinstance(row, dict) else {"problems": f"Failed: {row!r}"}
-                advance()
+            for places, found in finished:
+                for at, place in enumerate(places):
+                    is_made = isinstance(found, list)
+                    done[place] = found[at] if is_made else {"problems": f"Failed: {found!r}"}
+                    advance()
     except KeyboardInterrupt:
         about["interrupted"] = True
-        message = f"Interrupted after {len(done)} of {len(comparisons)} comparisons."
-        warnings.warn(message, stacklevel=3)
+        warnings.warn(f"Interrupted after {len(done)} of {count} comparisons.", stacklevel=3)
     rows = [
-        done.get(i, {"problems": "Not run, as the batch was interrupted."})
-        for i in range(len(faults))
+        done.get(i, {"problems": "Not run, as the batch was interrupted."}) for i in range(count)
     ]
-    rows = [
-        row | {"problems": f"{fault} {row['problems']}".strip()}
-        for row, fault in zip(rows, faults, strict=True)
-    ]
-    options = comparer.options
-    is_default = not any(np.ndim(options.get(name, 0)) or options.get(name) for name in _OWN_PRIOR)
-    learnt_for = options.get("alternative", "two-sided") if is_default else None
-    tidy = table.tidy(layout, comparisons, rows, comparer.ci, direction, learnt_for)
+    for row, fault in zip(rows, faults, strict=True):
+        row["problems"] = f"{fault} {row['problems']}".strip()
+    tidy = table.tidy(layout, comparisons, rows, by_metric)
     tidy.attrs = about | tidy.attrs
     return tidy
 
 
-def _task(layout: "Layout", comparison: "Comparison", comparer: Comparer, seed: int) -> Task:
-    try:
-        return partial(comparer, *layout.samples(comparison), seed)
-    except InputError as error:
-        return partial(dict, problems=str(error))
+def _tasks(
+    layout: "Layout", comparisons: list["Comparison"], by_metric: dict[Any, Comparer], seed: int
+) -> Tasks:
+    """They depend on the table alone, so that the rows are the same wherever they are run."""
+    jobs: list[Job | InputError] = []
+    size = 0
+    for end, each in enumerate(comparisons, start=1):
+        comparer = by_metric[each.metric]
+        try:
+            jobs.append(job := Job(comparer, *layout.samples(each), each.seed(seed)).reduced())
+            size += len(job.x.values) + len(job.y.values)
+        except InputError as error:
+            jobs.append(error)
+        is_full = len(jobs) == _MOST_JOBS or size >= _MOST_VALUES
+        if is_full or not comparer.is_quick or end == len(comparisons):
+            yield range(end - len(jobs), end), partial(compare, jobs)
+            jobs, size = [], 0

@@ -1,7 +1,6 @@
 """The rows of a batch as a table, with what only all of them together can say."""
 
 from collections import defaultdict
-from collections.abc import Callable
 from itertools import compress
 from typing import Any
 
@@ -9,90 +8,95 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from bayesdiff.analyses.batch import overlap
-from bayesdiff.analyses.batch.comparing import Row
+from bayesdiff.analyses.batch import learning, overlap
+from bayesdiff.analyses.batch.comparing import Comparer
 from bayesdiff.analyses.batch.layout import Comparison, Layout
+from bayesdiff.analyses.batch.reading import Row
 from bayesdiff.core.arrays import Array
-from bayesdiff.core.intervals import Interval
-from bayesdiff.numerics import shrinkage
 from bayesdiff.numerics.best_arm import chances_of_highest
-from bayesdiff.numerics.multiplicity import adjusted_probabilities
 
-_SIZES, _WORDS = ["n_x", "n_y", "omitted"], ["family", "sampler", "seed", "notes", "problems"]
+_SIZES = ["n_x", "n_y", "omitted"]
+_IF_ASKED = ["prob_at_least", "prob_within_margin"]
 _NUMBERS = [
     *("mean_x", "mean_y", "lift", "lift_low", "lift_high"),
     *("estimate", "sd", "low", "high", "shrunken_estimate"),
-    *("prob_positive", "prob_win", "expected_loss", "prob_best", "prob_best_control"),
-    "prob_within_margin",
+    *("prob_positive", "prob_win", "adjusted_prob_win", "expected_loss"),
+    *("prob_best", "prob_best_control", *_IF_ASKED),
     *("bf10", "log_bf10", "error", "probability", "adjusted_probability"),
 ]
-COLUMNS = [*_SIZES, *_NUMBERS, *_WORDS]
-_SIDES = {"two-sided": 0, "greater": 1, "less": -1}
+COLUMNS = ["verdict", *_SIZES, *_NUMBERS, "family", "sampler", "seed", "notes", "problems"]
 
 
 def tidy(
-    layout: Layout,
-    comparisons: list[Comparison],
-    rows: list[Row],
-    ci: Interval,
-    is_higher_better: Callable[[Any], bool],
-    learnt_for: str | None,
+    layout: Layout, comparisons: list[Comparison], rows: list[Row], by_metric: dict[Any, Comparer]
 ) -> pd.DataFrame:
-    """`learnt_for` is the alternative, if H1 has its default prior, whose sizes may be learnt."""
-    found = pd.DataFrame(rows, columns=[*COLUMNS, "gain", "loss"])
-    found = found.astype(dict.fromkeys([*_NUMBERS, "gain", "loss"], float))
-    found["notes"] = found["notes"].fillna("")
-    found = found.astype(dict.fromkeys([*_SIZES, "seed"], "Int64"))
-    higher = np.array([is_higher_better(each.metric) for each in comparisons])
-    found["prob_positive"] = found["prob_positive"].clip(0, 1)
-    found["prob_win"] = found["prob_positive"].where(higher, 1 - found["prob_positive"])
-    found["expected_loss"] = found.pop("loss").where(higher, found.pop("gain"))
-    found[["prob_best", "prob_best_control"]] = _best(comparisons, rows, found["prob_win"], higher)
+    comparers = [by_metric[each.metric] for each in comparisons]
+    found: dict[str, Any] = {
+        name: np.array([row.get(name, np.nan) for row in rows], float)
+        for name in (*_SIZES, *_NUMBERS, *learning.FIGURES, "seed")
+    }
+    higher = np.array([each.reader.sign > 0 for each in comparers])
+    above = found["prob_positive"] = found["prob_positive"].clip(0, 1)
+    found["prob_win"] = np.where(higher, above, 1 - above)
+    best = _best(comparisons, rows, found["prob_win"], higher)
+    found["prob_best"], found["prob_best_control"] = best.T
     with np.errstate(over="ignore"):
         found["bf10"] = np.exp(found["log_bf10"])
     found["probability"] = special.expit(found["log_bf10"])
-    share = 0.5
-    if (known := found["log_bf10"].notna()).any():
-        tested = [row for row in rows if "log_bf10" in row]
-        worth = _worth(layout, [*compress(comparisons, known)], found[known])
-        adjusted, kept, share = _adjusted(tested, worth, learnt_for)
-        found.loc[known, "adjusted_probability"] = adjusted
-        found.loc[known, "shrunken_estimate"] = kept * found.loc[known, "estimate"]
-    names = [(each.metric, *each.segment, each.arm, each.control) for each in comparisons]
-    table = pd.DataFrame(names, columns=["metric", *layout.segment_names, "arm", "control"])
-    table = table.join(found.rename(columns=dict(zip(("low", "high"), ci.columns, strict=True))))
-    if found["prob_within_margin"].isna().all():
-        table = table.drop(columns="prob_within_margin")
-    table.attrs = {"share_of_effects": share}
-    return table
+
+    is_sound = np.array([not row["problems"] for row in rows])
+    worth = _worth(layout, comparisons, found, is_sound)
+    found |= learning.learnt(found, comparers, worth, is_sound)
+    found |= {name: pd.array(found[name], "Int64") for name in (*_SIZES, "seed")}
+    found |= {name: [row.get(name) for row in rows] for name in ("family", "sampler")}
+    found |= {name: [row.get(name, "") for row in rows] for name in ("notes", "problems")}
+
+    keys = zip(*((c.metric, *c.segment, c.arm, c.control) for c in comparisons), strict=True)
+    table = dict(zip(("metric", *layout.segment_names, "arm", "control"), keys, strict=True))
+    names = dict(zip(("low", "high"), comparers[0].reader.ci.columns, strict=True))
+    for name in COLUMNS:
+        if name not in _IF_ASKED or not np.isnan(found[name]).all():
+            table[names.get(name, name)] = found[name]
+    frame = pd.DataFrame(table)
+    frame.attrs = {
+        "share_of_effects": learning.share_of_effects(found["adjusted_probability"], worth),
+        "metrics": _metrics(comparisons, rows, by_metric),
+    }
+    return frame
 
 
-def _worth(layout: Layout, comparisons: list[Comparison], found: pd.DataFrame) -> Array:
-    by_arms = overlap.of_arms(comparisons, *found[["n_x", "n_y"]].to_numpy(float).T)
-    by_metric = layout.overlaps()
-    return 1 / (by_arms * [by_metric[each.metric] for each in comparisons])
+def _metrics(
+    comparisons: list[Comparison], rows: list[Row], by_metric: dict[Any, Comparer]
+) -> dict[str, Any]:
+    """What a report must say of the metrics, in plain values."""
+    made = [(str(c.metric), row) for c, row in zip(comparisons, rows, strict=True) if "sd" in row]
+    amounts = {metric for metric, row in made if not row["is_rate"]}
+    readers = {str(metric): each.reader for metric, each in by_metric.items()}
+    return {
+        "rates": sorted({metric for metric, row in made if row["is_rate"]} - amounts),
+        "lower_is_better": [metric for metric, each in readers.items() if each.sign < 0],
+        "at_least": {
+            metric: [each.at_least, each.units]
+            for metric, each in readers.items()
+            if each.at_least is not None
+        },
+        "covariates": {metric: row["covariates"] for metric, row in made if row["covariates"]},
+    }
 
 
-def _adjusted(
-    tested: list[Row], worth: Array, learnt_for: str | None
-) -> tuple[Array, Array, float]:
-    """The probabilities, the shares of the estimates that they keep, and the share of effects."""
-    log_bf10, z, errors, priors = (
-        np.array([row[name] for row in tested])
-        for name in ("log_bf10", "z", "scaled_error", "sizes")
-    )
-    rows = shrinkage.Rows(z, errors, priors, worth)
-    if learnt_for is None:
-        adjusted, share = adjusted_probabilities(log_bf10, worth)
-        return adjusted, shrinkage.learn(rows)[1], share
-    side = _SIDES[learnt_for]
-    adjusted, kept = shrinkage.learn(rows.matched(log_bf10, side), side, log_bf10)
-    # Estimates are never cut to a side.
-    kept = shrinkage.learn(rows)[1] if side else kept
-    return adjusted, kept, float((worth @ adjusted + 1) / (worth.sum() + 2))
+def _worth(
+    layout: Layout, comparisons: list[Comparison], found: dict[str, Array], is_sound: Any
+) -> Array:
+    """A row with a problem may be an artefact, so the others learn nothing from it."""
+    worth = np.zeros(len(comparisons))
+    if sound := [*compress(comparisons, is_sound)]:
+        by_arms = overlap.of_arms(sound, found["n_x"][is_sound], found["n_y"][is_sound])
+        by_metric = layout.overlaps([*dict.fromkeys(each.metric for each in sound)])
+        worth[is_sound] = 1 / (by_arms * [by_metric[each.metric] for each in sound])
+    return worth
 
 
-def _best(comparisons: list[Comparison], rows: list[Row], wins: pd.Series, higher: Any) -> Array:
+def _best(comparisons: list[Comparison], rows: list[Row], wins: Array, higher: Any) -> Array:
     """For the arm and the control of each row. Of two arms, the best is the winner."""
     chances = np.column_stack([wins, 1 - wins])
     groups = defaultdict(list)

@@ -1,5 +1,7 @@
 """A table with a row for each metric and arm, as a warehouse gives it."""
 
+import math
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -7,11 +9,18 @@ import pandas as pd
 
 from bayesdiff.analyses.batch.layout import Comparison, Layout
 from bayesdiff.core import inputs
-from bayesdiff.core.errors import InputError
-from bayesdiff.core.samples import Sample
+from bayesdiff.core.errors import InputError, require_number
+from bayesdiff.core.samples import Covariate, Sample, Source
 from bayesdiff.tables import columns
 from bayesdiff.tables.selection import Pair
 from bayesdiff.tables.wording import as_text, listed, quoted, spelling_key
+
+_BESIDE = {
+    kind: [f"{kind}_{part}" for part in ("mean", "sd", "corr")] for kind in ("per", "covariate")
+}
+_FIGURES = ["n", "successes", "mean", "sd", *_BESIDE["per"], *_BESIDE["covariate"]]
+_COVARIATE = Covariate("covariate_1", "a covariate")
+_CORNERS = np.array([[1.0, 1, -1, -1], [1, -1, 1, -1]])
 
 
 class Totals(Layout):
@@ -29,10 +38,9 @@ class Totals(Layout):
         if metrics.isna().all():
             raise InputError("The column metric is empty; name what each row measures.")
         self.figures = {
-            name: columns.numbers(frame, name, may_be_coded=False).to_numpy()
+            name: columns.numbers(frame, name, may_be_coded=False).tolist()
+            for name in _FIGURES
             if name in present
-            else np.full(len(frame), np.nan)
-            for name in ("n", "successes", "mean", "sd")
         }
         super().__init__(frame, list(metrics.cat.categories), by, control, segments, spelling)
         self._places: dict[tuple[Any, int, int], int] = {}
@@ -53,7 +61,10 @@ class Totals(Layout):
 
     def samples(self, comparison: Comparison) -> Pair:
         segment, *arms = comparison.cells
-        x, y = (self._sample(comparison.metric, segment, arm) for arm in arms)
+        rows = [self._row(comparison.metric, segment, arm) for arm in arms]
+        x, y = map(self._sample, rows, arms)
+        if x.source != y.source:
+            raise InputError("Only one arm has the per_ or covariate_ columns; give both alike.")
         if x.observed != y.observed:
             raise InputError("One arm has successes, and the other a mean and sd; give both alike.")
         return x, y
@@ -65,14 +76,56 @@ class Totals(Layout):
                 sizes[cell] = np.nan_to_num(self.figures["n"][row])
         return sizes
 
-    def _sample(self, metric: Any, segment: int, arm: int) -> Sample:
-        label = str(self.arms[arm])
+    def _row(self, metric: Any, segment: int, arm: int) -> int:
         if (row := self._places.get((metric, segment, arm))) is None:
-            raise InputError(f"There is no row for {quoted(label)}.")
-        n, successes, mean, sd = (column[row].item() for column in self.figures.values())
-        if np.isnan(n) or (np.isnan(successes) and np.isnan(mean + sd)):
-            place = as_text(self.frame.index[row])
-            raise InputError(f"Row {place} needs n, and successes or mean and sd; fill them in.")
-        if np.isnan(successes):
-            return inputs.from_stats(label, mean, sd, n)
-        return inputs.from_successes(label, successes, n)
+            raise InputError(f"There is no row for {quoted(self.arms[arm])}.")
+        return row
+
+    def _sample(self, row: int, arm: int) -> Sample:
+        known = {
+            k: column[row] for k, column in self.figures.items() if not math.isnan(column[row])
+        }
+        label, n = str(self.arms[arm]), known.get("n")
+        if n is None or not ("successes" in known or known.keys() >= {"mean", "sd"}):
+            raise self._fault(row, "needs n, and successes or mean and sd; fill them in")
+        if "successes" in known:
+            sample = inputs.from_successes(label, known["successes"], n)
+        else:
+            sample = inputs.from_stats(label, known["mean"], known["sd"], n)
+        if not (kinds := [k for k, names in _BESIDE.items() if not known.keys().isdisjoint(names)]):
+            return sample
+        if kinds[1:]:
+            raise self._fault(row, "has both per_ and covariate_ columns; keep one, or use batch")
+        if not known.keys() >= {*(names := _BESIDE[kinds[0]])}:
+            raise self._fault(row, f"needs all of {', '.join(names)}; fill them in")
+        mean, sd, correlation = (known[name] for name in names)
+        if sd < 0 or abs(correlation) > 1:
+            raise self._fault(row, f"needs {names[1]} from 0, and {names[2]} from -1 to 1")
+        return (_ratio if kinds == ["per"] else _with_covariate)(sample, mean, sd, correlation)
+
+    def _fault(self, row: int, text: str) -> InputError:
+        return InputError(f"Row {as_text(self.frame.index[row])} {text}.")
+
+
+def _ratio(top: Sample, mean: float, sd: float, correlation: float) -> Sample:
+    """Its error is the delta method's, as the jackknife needs the rows."""
+    ratio = top.mean / require_number("per_mean", mean, positive=True)
+    spread = math.hypot(
+        top.sd - correlation * ratio * sd, math.sqrt(1 - correlation**2) * ratio * sd
+    )
+    sample = inputs.from_stats(top.label, ratio, spread / mean, top.n)
+    return replace(sample, source=Source(per="per_mean"))
+
+
+def _with_covariate(outcome: Sample, mean: float, sd: float, correlation: float) -> Sample:
+    """Four points that stand in for rows with these moments."""
+    own, other = _CORNERS * math.sqrt(1 - 1 / outcome.n)
+    covariate = mean + sd * (correlation * own + math.sqrt(1 - correlation**2) * other)
+    return Sample(
+        outcome.label,
+        outcome.mean + outcome.sd * own,
+        np.full(len(own), outcome.n / len(own)),
+        {_COVARIATE.column: covariate},
+        observed=False,
+        source=Source("mean", covariates=(_COVARIATE,)),
+    )
