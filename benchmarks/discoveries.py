@@ -1,7 +1,5 @@
 """What batches find where the truth is known: python benchmarks/discoveries.py"""
 
-from concurrent.futures import ProcessPoolExecutor
-from functools import partial
 from itertools import product
 from typing import NamedTuple
 
@@ -13,12 +11,13 @@ from scipy import stats
 import bayesdiff as bd
 
 # What the metrics are, how many, and in how many batches.
-STUDIES = (("rates", 24, 400), ("rates", 500, 40), ("means", 24, 30))
-SHARES, LIFT, SURE = (0, 0.1, 0.5, 1), 3, 0.9
+STUDIES = (("rates", 24, 400), ("rates", 500, 40), ("means", 24, 200))
+LIFTS = ((0.0, "–"), *product((0.1, 0.5, 1), ("one", "both")))
+LIFT = 3
 
 
 class Tally(NamedTuple):
-    """Rows that are called sure, and the nulls among them; and true lifts found at 5% false."""
+    """Rows called better or worse, and the wrong ones; and true lifts found at 5% false."""
 
     called: int
     false: int
@@ -26,14 +25,15 @@ class Tally(NamedTuple):
     by_benjamini_hochberg: int
 
 
-def simulated(kind: str, metrics: int, share: float, index: int) -> Tally:
+def simulated(kind: str, metrics: int, share: float, signs: str, index: int) -> Tally:
     """Each metric has its own baseline and its own n, from 20,000 to 100,000 an arm."""
     rng = np.random.default_rng([metrics, round(10 * share), index])
     is_lifted = np.arange(metrics) < round(share * metrics)
     n = rng.integers(20_000, 100_000, metrics)
     base = np.exp(rng.uniform(np.log(0.01), np.log(0.5), metrics))
     sd = np.sqrt(base * (1 - base)) if kind == "rates" else base * rng.uniform(0.3, 3, metrics)
-    truth = np.array([base + LIFT * is_lifted * sd * np.sqrt(2 / n), base])
+    lifts = LIFT * is_lifted * (rng.choice([-1, 1], metrics) if signs == "both" else 1)
+    truth = np.array([base + lifts * sd * np.sqrt(2 / n), base])
     means = rng.binomial(n, truth) / n if kind == "rates" else rng.normal(truth, sd / np.sqrt(n))
     frame = pd.DataFrame({"metric": np.tile(np.arange(metrics), 2), "n": np.tile(n, 2)})
     frame["arm"] = np.repeat(["B", "A"], metrics)
@@ -47,18 +47,24 @@ def simulated(kind: str, metrics: int, share: float, index: int) -> Tally:
     order = np.argsort(-chances)
     top = order[chances[order].cumsum() / np.arange(1, metrics + 1) >= 0.95]
     p = 2 * stats.norm.sf(np.abs(means[0] - means[1]) / (sd * np.sqrt(2 / n)))
-    chosen, is_sure = stats.false_discovery_control(p) <= 0.05, chances > SURE
-    return Tally(*map(np.sum, (is_sure, is_sure & ~is_lifted, is_lifted[top], is_lifted[chosen])))
+    chosen = stats.false_discovery_control(p) <= 0.05
+    calls = np.select([rows["verdict"] == "better", rows["verdict"] == "worse"], [1, -1])
+    is_false = (calls != 0) & (calls != np.sign(lifts))
+    return Tally(*map(np.sum, (calls != 0, is_false, is_lifted[top], is_lifted[chosen])))
 
 
-def row(pool: ProcessPoolExecutor, study: tuple[str, int, int], share: float) -> list[object]:
-    kind, metrics, batches = study
-    tallies = np.array([*pool.map(partial(simulated, kind, metrics, share), range(batches))])
-    total, start = Tally(*tallies.sum(axis=0)), [f"{metrics} {kind}", batches, f"{share:.0%}"]
+def row(study: tuple[str, int, int], lifts: tuple[float, str]) -> list[object]:
+    (kind, metrics, batches), (share, signs) = study, lifts
+    tallies = np.array([simulated(kind, metrics, share, signs, index) for index in range(batches)])
+    total, start = (
+        Tally(*tallies.sum(axis=0)),
+        [f"{metrics} {kind}", batches, f"{share:.0%}", signs],
+    )
     if not share:
-        return [*start, f"{np.mean(tallies[:, 0] > 0):.1%}", "", ""]
+        return [*start, f"{np.mean(tallies[:, 0] > 0):.1%}", "", "", ""]
+    called = (total.called - total.false) / (batches * round(share * metrics))
     power = total.found / total.by_benjamini_hochberg
-    return [*start, "", f"{total.false / total.called:.1%}", f"{power:.2f}"]
+    return [*start, "", f"{total.false / total.called:.1%}", f"{called:.0%}", f"{power:.2f}"]
 
 
 if __name__ == "__main__":
@@ -66,11 +72,10 @@ if __name__ == "__main__":
         "Metrics",
         "Batches",
         "Lifted",
-        "Batches with a sure row",
-        "Null among the sure rows",
+        "Signs",
+        "Batches with a call",
+        "Calls that are wrong",
+        "Lifts called",
         "Lifts found, over BH's",
     )
-    with ProcessPoolExecutor() as workers:
-        print_table(
-            "Discoveries", header, (row(workers, *each) for each in product(STUDIES, SHARES))
-        )
+    print_table("Discoveries", header, (row(*each) for each in product(STUDIES, LIFTS)))

@@ -31,8 +31,7 @@ def run(flags: Flags, output: Output) -> None:
     flags["control"] = None if flags.pop("all_pairs", False) else flags["control"]
     unwrap_labels(flags)
     flags |= {
-        k: _by_metric(v, k == "covariates")
-        for k, v in take(flags, "covariates", "per", "better").items()
+        k: _by_metric(v, k == "covariates") for k, v in take(flags, "covariates", "per").items()
     }
     if flags.get("test") == "averaged" and "id" in flags:
         flags["paired"] = True

@@ -1,6 +1,7 @@
 """The flags of `batch` and `design`."""
 
 import argparse
+from typing import Any
 
 from bayesdiff.analyses.batch import comparing
 from bayesdiff.analyses.design import planning
@@ -16,6 +17,7 @@ from bayesdiff.cli.flags import (
     parse_prior,
 )
 from bayesdiff.core import intervals, priors
+from bayesdiff.core.hypotheses import ALTERNATIVES, UNITS
 from bayesdiff.models import choice, rank
 
 
@@ -30,6 +32,48 @@ def _effect(text: str) -> float | priors.Prior:
     return parse_prior(text) if "(" in text else float(text)
 
 
+def _interval(text: str) -> tuple[float, float]:
+    low, high = map(float, text.split(","))
+    return low, high
+
+
+def _prior(text: str) -> priors.Prior | str:
+    return text if text == "family" else parse_prior(text)
+
+
+class _ByMetric(argparse.Action):
+    """One value for every metric, or METRIC=VALUE for each. `const` reads a value."""
+
+    def __call__(self, parser: Any, namespace: Any, values: Any, flag: Any = None) -> None:
+        pairs = [entry.rpartition("=") for entry in values]
+        try:
+            if all(metric for metric, _, _ in pairs):
+                found = {metric: self.const(text) for metric, _, text in pairs}
+            else:
+                found = self.const(",".join(values))
+        except argparse.ArgumentTypeError as error:
+            parser.error(f"{flag}: {error}")
+        except ValueError:
+            parser.error(f"{flag} takes {self.metavar}, or METRIC={self.metavar} for each metric")
+        setattr(namespace, self.dest, found)
+
+
+def _add_by_metric(command: argparse.ArgumentParser) -> None:
+    group = command.add_argument_group("for every metric, or as METRIC=VALUE for each")
+    for flag, read, value, purpose in (
+        ("--better", str, "SIDE", "higher or lower"),
+        ("--at-least", float, "GAIN", "the least that would do; negative for a guardrail"),
+        ("--units", str, "UNITS", f"of --prior, --null and --at-least: {', '.join(UNITS)}"),
+        ("--prior", _prior, "PRIOR", "on the effect: 'normal(0, 0.05)'"),
+        ("--alternative", str, "SIDE", ", ".join(ALTERNATIVES)),
+        ("--null", _interval, "LOW,HIGH", "an interval null"),
+        ("--family", str, "FAMILY", ", ".join((*choice.FAMILIES, rank.FAMILY))),
+    ):
+        group.add_argument(
+            flag, nargs="+", action=_ByMetric, const=read, metavar=value, help=purpose
+        )
+
+
 def add_batch(command: argparse.ArgumentParser) -> None:
     add_file(command)
     values = command.add_mutually_exclusive_group(required=True)
@@ -40,7 +84,6 @@ def add_batch(command: argparse.ArgumentParser) -> None:
     against.add_argument("--control", metavar="LABEL")
     against.add_argument("--all-pairs", **SWITCH)
     command.add_argument("--split", nargs="+", type=_share, metavar="ARM=SHARE", help="as planned")
-    command.add_argument("--better", nargs="+", metavar="SIDE", help="higher, or METRIC=lower")
     command.add_argument("--counts", metavar="COLUMN", help="how often each row occurred")
     command.add_argument("--segments", nargs="+", metavar="COLUMN")
     command.add_argument("--test", choices=comparing.TESTS, type=_underscored)
@@ -49,10 +92,12 @@ def add_batch(command: argparse.ArgumentParser) -> None:
     command.add_argument("--per", **COLUMNS, help="a denominator, or METRIC=COLUMN for each")
     command.add_argument("--workers", type=int, metavar="N", help="local processes")
     command.add_argument("--scheduler", metavar="ADDRESS", help="run on this Dask cluster")
-    test = add_hypotheses(command)
+    command.conflict_handler = "resolve"  # as --family is replaced below
+    test = command.add_argument_group("a t-test")
     test.add_argument("--sigma-prior", choices=choice.SIGMA_PRIORS)
     test.add_argument("--equal-var", **SWITCH)
-    add_estimation(command, rank.FAMILY)
+    add_estimation(command)
+    _add_by_metric(command)
     output = add_output(command)
     output.add_argument("--output", metavar="FILE", help="write the table: .csv, .tsv or .xlsx")
     output.add_argument("--ci-prob", type=float, metavar="P")
@@ -64,7 +109,7 @@ def add_design(command: argparse.ArgumentParser) -> None:
     command.add_argument(
         "--baseline", type=float, help="for two-groups: the control's rate or mean"
     )
-    command.add_argument("--lift", type=float, help="as a share of the baseline: 0.05")
+    command.add_argument("--lift", type=float, help="0.05 for 5%%; leave it out to find it for --n")
     command.add_argument("--sd", type=float, help="of a metric that is not a rate")
     command.add_argument("--ratio", type=float, help="the treatment's size over the control's")
     command.add_argument("--looks", type=int, metavar="N", help="even looks, up to --n")

@@ -18,9 +18,9 @@ from bayesdiff.results.export import check_folder
 from bayesdiff.results.summaries import json_ready
 
 _PRINTED = [
-    *("n_x", "n_y", "omitted", "mean_x", "mean_y", "lift", "lift_low", "lift_high", "estimate"),
-    *("hdi_low", "hdi_high", "eti_low", "eti_high", "bf10", "prob_within_margin"),
-    *("adjusted_probability", "prob_win", "expected_loss", "prob_best", "family", "problems"),
+    *("verdict", "n_x", "n_y", "omitted", "mean_x", "mean_y", "lift", "lift_low", "lift_high"),
+    *("estimate", "hdi_low", "hdi_high", "eti_low", "eti_high", "bf10", "adjusted_prob_win"),
+    *("prob_at_least", "prob_within_margin", "prob_win", "expected_loss", "prob_best", "problems"),
 ]
 _CLOSED_PIPE = (errno.EPIPE, errno.EINVAL)  # the second is Windows's word for it
 
@@ -69,6 +69,7 @@ class Output:
                 outcome.export(self.export, force=self.force)
 
     def show_batch(self, table: Any, is_partial: bool) -> None:
+        from bayesdiff.reporting.batch_formats import number_formats
         from bayesdiff.tables.writing import write_table
 
         if self.json:
@@ -83,7 +84,7 @@ class Output:
         with _printed(text):
             if self.output:
                 with _target(self.output, is_partial) as path:
-                    write_table(table, path, self.force)
+                    write_table(table, path, self.force, number_formats(table))
             if self.report:
                 with _target(self.report, is_partial) as path:
                     bd.report(table, path, force=self.force)

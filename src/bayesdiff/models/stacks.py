@@ -32,7 +32,7 @@ class StackableForm(ClosedForm):
 
 
 def kind_of(model: Model) -> Hashable | None:
-    """Equal for models that can share a stack: those whose tests differ only in the prior's scale."""
+    """Equal for models that can share a stack: their tests differ only in the prior's scale."""
     form, tested = model.closed_form, model.tested
     if not isinstance(form, StackableForm) or tested.is_stated or tested.interval:
         return None

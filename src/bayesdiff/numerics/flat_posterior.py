@@ -162,6 +162,6 @@ class FlatPosterior:
         return self._mixtures[step]
 
 
-def _is_far(score: Array, df: Array) -> Array:
+def _is_far(score: Array, df: Array) -> Numbers:
     """Whether a Student-t has a negligible tail beyond it."""
     return score * score > df * np.expm1(2 * _NEGLIGIBLE / df)

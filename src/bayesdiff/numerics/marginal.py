@@ -72,7 +72,9 @@ class Marginal(Distribution):
 
     def part(self, index: int | None) -> "Marginal":
         """One study's row; or for None, this as the only row."""
-        return Marginal(*(a[index] for a in (self.values, self.density, self.masses, self.below)))
+        return Marginal(
+            self.values[index], self.density[index], self.masses[index], self.below[index]
+        )
 
     def mapped(self, function: Curve, slope: Curve) -> "Marginal":
         """That of an increasing function of the quantity."""

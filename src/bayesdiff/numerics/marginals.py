@@ -35,12 +35,12 @@ class _Rule(NamedTuple):
     def of(cls, count: int, reach: float, bend: float) -> "_Rule":
         """The nodes spread out from `bend` widths on, to follow a heavy tail."""
         places, span = chebyshev.chebpts2(count), np.arcsinh(reach / bend)
-        to_terms = np.linalg.inv(chebyshev.chebvander(places, count - 1))
+        to_terms: Numbers = np.linalg.inv(chebyshev.chebvander(places, count - 1))
         steps = np.arcsinh(reach) * np.linspace(-1, 1, _FINE_POINTS)
         fine = chebyshev.chebvander(np.arcsinh(np.sinh(steps) / bend) / span, count - 1)
         return cls(bend * np.sinh(span * places), steps, (fine @ to_terms).T, to_terms[-3:].T)
 
-    def fits(self, logs: Array) -> Array:
+    def fits(self, logs: Array) -> Numbers:
         is_smooth = np.abs(logs @ self.to_last_terms).sum(axis=1) < _TOLERANCE
         return is_smooth & (np.maximum(logs[:, 0], logs[:, -1]) < -_LEAST_FALL)
 

@@ -263,7 +263,7 @@ class DifferenceLikelihood(Likelihood):
 
     def integral(self, prior: Any, scales: Numbers, region: Region) -> Integral:
         """For many studies at once, on the scale asinh((effect - centre) / width)."""
-        studies = np.arange(np.size(self.rates.x[0])).reshape(np.shape(self.rates.x[0]))
+        studies: Numbers = np.arange(np.size(self.rates.x[0])).reshape(np.shape(self.rates.x[0]))
         arrays = np.broadcast_arrays(studies, scales, *self.peak)
         studies, scales, centres, widths = map(np.ravel, arrays)
 

@@ -162,7 +162,7 @@ def _fixed_point(updated: Callable[[Array], Array], shares: Array) -> Array:
         if np.abs(step).max() < _TOLERANCE:
             return once
         bend = updated(once) - once - step
-        length = min(max(np.linalg.norm(step) / (np.linalg.norm(bend) or 1), 1), longest)
+        length = float(np.clip(np.linalg.norm(step) / (np.linalg.norm(bend) or 1), 1, longest))
         longest *= 2 if length == longest else 1
         shares = updated(np.maximum(shares + 2 * length * step + length**2 * bend, 0))
     return shares

@@ -1,161 +1,158 @@
 """The report of a batch of comparisons."""
 
 import math
+import re
+from collections import Counter, defaultdict
 from typing import Any
 
 import pandas as pd
 
-from bayesdiff.core.evidence import format_from_log
+from bayesdiff.analyses.batch.learning import BETTER, SURE, UNCLEAR, UNTRUSTED, WITHIN, WORSE
 from bayesdiff.core.intervals import Interval
-from bayesdiff.plot import labels
-from bayesdiff.plot.intervals import Row, draw_forest
-from bayesdiff.reporting import methods
-from bayesdiff.reporting.document import Block, Page, Table
-from bayesdiff.reporting.pictures import picture
-from bayesdiff.results import wording
+from bayesdiff.models.words import listed
+from bayesdiff.reporting import batch_tables, methods
+from bayesdiff.reporting.batch_tables import Row, name_of
+from bayesdiff.reporting.document import Block, Facts, Finding, Page
 
-COLUMNS = {
-    "metric",
-    "arm",
-    "control",
-    "estimate",
-    "log_bf10",
-    "adjusted_probability",
-    "lift",
-    "problems",
+COLUMNS = {"metric", "arm", "control", "verdict", "estimate", "log_bf10", "lift", "problems"}
+_MOST_ROWS, _MOST_NAMED, _MOST_REMARKS, _MOST_IN_A_REMARK = 2000, 12, 20, 4
+_MEANINGS = {
+    BETTER: f"At least {SURE:.0%} sure to beat the control, allowing for the rest of the batch.",
+    WORSE: f"At least {SURE:.0%} sure to be worse, in the same way, and not within a margin.",
+    WITHIN: f"Not shown to be better, but at least {SURE:.0%} sure to clear its margin.",
+    UNCLEAR: "None of those. This does not show that there is no effect.",
+    UNTRUSTED: "It has a problem, which is stated above. It is not counted.",
 }
-_MOST_ROWS, _MOST_PROBLEMS = 2000, 20
-_MOST_PLOTS, _MOST_ROWS_IN_A_PLOT = 12, 40
-_LIKELY = 0.95
 
 
 def of_batch(frame: pd.DataFrame) -> Page:
     ci = Interval(frame.attrs.get("ci_prob", 0.95), "eti" if "eti_low" in frame else "hdi")
-    hdi = ci.name if "ci_prob" in frame.attrs else ci.kind.upper()
-    frame = frame.rename(columns=dict(zip(ci.columns, Interval().columns, strict=True)))
+    interval = ci.name if "ci_prob" in frame.attrs else ci.kind.upper()
     columns = list(frame.columns)
-    keys = columns[columns.index("metric") : columns.index("arm")]
-    rows, count = frame.head(_MOST_ROWS).to_dict("records"), len(frame)
-    likely = int((frame["adjusted_probability"] > _LIKELY).sum())
-    conclusion = (
-        f"In {likely:,} of {count:,} comparisons H1 has a probability above {_LIKELY}, after "
-        "allowing for how many were made."
-    )
-    problems, notes = (_remarks(frame, keys, column) for column in ("problems", "notes"))
-    if "prob_within_margin" in frame:
-        within = int((frame["prob_within_margin"] > _LIKELY).sum())
-        conclusion = (
-            f"In {within:,} of {count:,} comparisons the effect is within the margin, with a "
-            f"probability above {_LIKELY}."
-        )
-    lead = [
-        "Comparison",
-        "control",
-        "arm",
-        "lift",
-        hdi,
-        "BF10",
-        "wins",
-        "expected loss",
-        "best arm",
-    ]
-    header = ["Comparison", "n", "difference", hdi, "shrunken", "P(H1)", "adjusted", "family"]
+    segments = columns[columns.index("metric") + 1 : columns.index("arm")]
+    rows = frame.rename(columns=dict(zip(ci.columns, ("low", "high"), strict=True)))
+    rows = rows.to_dict("records")
+    for row in rows:
+        row["segment"] = tuple(f"{name} {_label(row[name])}" for name in segments)
+    shown = rows[:_MOST_ROWS]
     comparisons: list[Block] = [
-        "Each arm's mean, and its lift over the control. The last three columns are the arm's "
-        "chance of beating the control, what choosing it is expected to lose, and its chance of "
-        "being the best of all arms. A star marks a comparison with a problem.",
-        Table(
-            [
-                lead,
-                *([_name(row, keys) + "*" * bool(row["problems"]), *_lead(row)] for row in rows),
-            ]
-        ),
+        f"Each bar is the {interval} of the arm's change from the control: the range that is "
+        "likely to hold the truth. The upright line is no change, and a dashed one is a margin. "
+        "Some bars among many miss that line by luck, so the verdict and the chance of a gain "
+        "allow for the rest of the batch. A low chance of a gain may mean no effect, or a harm.",
+        *batch_tables.by_metric(shown, interval),
     ]
-    details: list[Block] = [
-        "P(H1) starts from even prior odds. The adjusted probability and the shrunken difference "
-        "learn from the whole batch how common and how large effects are.",
-        Table([header, *([_name(row, keys), *_cells(row)] for row in rows)]),
-    ]
-    if count > _MOST_ROWS:
-        comparisons.append(f"These are the first {_MOST_ROWS:,} of {count:,} comparisons.")
+    if len(rows) > _MOST_ROWS:
+        comparisons.append(f"These are the first {_MOST_ROWS:,} of {len(rows):,} comparisons.")
     sections: dict[str, list[Block]] = {
         "Comparisons": comparisons,
-        "Differences": details,
-        "Estimates": _forests(rows, keys[1:], hdi),
+        "What the verdicts mean": [Facts({k.capitalize(): v for k, v in _MEANINGS.items()})],
+        "Notes": [*_remarks(rows, "notes")],
+        "Details": [
+            "The shrunken difference allows for the rest of the batch. BF10, the chances to win "
+            "and to be the best arm, and the expected loss of choosing the arm are the row's own.",
+            batch_tables.details(shown, interval),
+        ],
         "Methods": [_methods(frame)],
         "To repeat it": [methods.to_repeat(frame.attrs.get("seed"))],
     }
-    return Page("Batch of comparisons", conclusion, problems, sections, notes)
+    problems = _remarks(rows, "problems")
+    return Page("Batch of comparisons", _conclusion(rows), problems, sections, (), _findings(rows))
 
 
-def _remarks(frame: pd.DataFrame, keys: list[str], column: str) -> list[str]:
-    rows = frame[frame[column].fillna("") != ""] if column in frame else frame.head(0)
-    shown = rows.head(_MOST_PROBLEMS).to_dict("records")
-    remarks = [f"{_name(row, keys)}: {row[column]}" for row in shown]
-    if len(rows) > _MOST_PROBLEMS:
-        remarks.append(f"{len(rows) - _MOST_PROBLEMS:,} more comparisons have {column}.")
+def _label(cell: Any) -> str:
+    return "missing" if pd.isna(cell) else str(cell)
+
+
+def _counted(count: int, one: str, several: str) -> str:
+    return f"{count:,} {one if count == 1 else several}"
+
+
+def _conclusion(rows: list[Row]) -> str:
+    counts = Counter(row["verdict"] for row in rows)
+    untrusted = counts.pop(UNTRUSTED, 0)
+    kinds = [BETTER, WORSE, *[WITHIN] * (WITHIN in counts), UNCLEAR]
+    parts = [f"{_counted(counts[kind], 'is', 'are')} {kind}" for kind in kinds]
+    text = f"Of {_counted(counts.total(), 'comparison', 'comparisons')}, {listed(parts)}."
+    if not counts:
+        text = "No comparison can be counted."
+    chances = [
+        row.get("prob_within_margin", math.nan) for row in rows if row["verdict"] != UNTRUSTED
+    ]
+    if known := [chance for chance in chances if not math.isnan(chance)]:
+        text += (
+            f" In {sum(chance >= SURE for chance in known):,} of {len(known):,} with an interval "
+            f"null, the effect is within the margin with a probability of at least {SURE:.0%}."
+        )
+    if untrusted:
+        text += f" {_counted(untrusted, 'with a problem is', 'with a problem are')} left out."
+    return text
+
+
+def _findings(rows: list[Row]) -> list[Finding]:
+    found = []
+    for verdict in (BETTER, WORSE):
+        own = [row for row in rows if row["verdict"] == verdict]
+        own.sort(key=lambda row: -abs(row["estimate"] / (row["high"] - row["low"])))
+        items = [(_in_full(row), batch_tables.change(row)) for row in own[:_MOST_NAMED]]
+        if own:
+            found.append(Finding(verdict, items, len(own) - len(items)))
+    return found
+
+
+def _in_full(row: Row) -> str:
+    return f"{row['metric']}, {name_of(row)}"
+
+
+def _remarks(rows: list[Row], column: str) -> list[str]:
+    """Each once, with the comparisons that it is about."""
+    places = defaultdict(list)
+    for index, row in enumerate(rows):
+        if isinstance(text := row.get(column), str) and text:
+            for sentence in dict.fromkeys(re.split(r"(?<=\.) (?=[A-Z])", text)):
+                places[sentence].append(index)
+    texts = defaultdict(list)
+    for sentence, own in places.items():
+        texts[tuple(own)].append(sentence)
+    remarks = [
+        f"{_which([rows[index] for index in own], rows)}: {' '.join(texts[own])}"
+        for own in [*texts][:_MOST_REMARKS]
+    ]
+    if (more := len(texts) - _MOST_REMARKS) > 0:
+        remarks.append(f"The batch's table has {more:,} more, under {column}.")
     return remarks
 
 
-def _name(row: Any, keys: list[str]) -> str:
-    return ", ".join([*(str(row[key]) for key in keys), f"{row['arm']} − {row['control']}"])
+def _which(own: list[Row], rows: list[Row]) -> str:
+    """By what they have in common, if no other row has that."""
 
+    def parts(row: Row) -> tuple[str, ...]:
+        return str(row["metric"]), *row["segment"], f"{row['arm']} − {row['control']}"
 
-def _lead(row: Any) -> list[str]:
-    if math.isnan(row["estimate"]):
-        return [*"––––––––"]
-    precision = (row["hdi_high"] - row["hdi_low"]) * 2
-    means = (wording.number(row[name], precision) for name in ("mean_y", "mean_x"))
-    lift, low, high = (
-        "–" if math.isnan(row[k]) else f"{row[k]:+.1%}" for k in ("lift", "lift_low", "lift_high")
-    )
-    factor = "–" if math.isnan(row["log_bf10"]) else format_from_log(row["log_bf10"], 3)
-    win, best = (
-        "–" if math.isnan(row[k]) else wording.percent(row[k]) for k in ("prob_win", "prob_best")
-    )
-    loss = wording.number(row["expected_loss"], precision / 10)
-    return [*means, lift, f"{low} to {high}", factor, win, loss, best]
-
-
-def _cells(row: Any) -> list[str]:
-    if math.isnan(row["estimate"]):
-        return [*"–––––––"]
-    estimate, low, high = labels.rounded(row["estimate"], row["hdi_low"], row["hdi_high"])
-    shrunken = labels.rounded(row["shrunken_estimate"], row["hdi_low"], row["hdi_high"])[0]
-    chances = (wording.number(row[name], 0.1) for name in ("probability", "adjusted_probability"))
-    sizes = f"{row['n_x']:,} / {row['n_y']:,}"
-    return [sizes, estimate, f"{low} to {high}", shrunken, *chances, row["family"]]
-
-
-def _forests(rows: list[Any], segments: list[str], hdi: str) -> list[Block]:
-    by_metric: dict[str, list[Row]] = {}
-    for row in rows:
-        if not math.isnan(row["estimate"]):
-            interval = Row(_name(row, segments), row["estimate"], row["hdi_low"], row["hdi_high"])
-            by_metric.setdefault(str(row["metric"]), []).append(interval)
-    blocks: list[Block] = []
-    for metric, own in list(by_metric.items())[:_MOST_PLOTS]:
-        shown = own[:_MOST_ROWS_IN_A_PLOT]
-        caption = f"Posterior mean and {hdi}"
-        caption += f", for the first {len(shown)} of {len(own):,}." if shown != own else "."
-        blocks.append(picture(caption, draw_forest, {"Mean difference": shown}, metric))
-    if len(by_metric) > _MOST_PLOTS:
-        blocks.append(f"Only the first {_MOST_PLOTS} metrics are drawn.")
-    return blocks
+    first = parts(own[0])
+    common = [at for at, part in enumerate(first) if all(parts(row)[at] == part for row in own)]
+    alike = sum(all(parts(row)[at] == first[at] for at in common) for row in rows)
+    if own[1:] and alike == len(own):
+        of = f" of {', '.join(first[at] for at in common)}" if common else ""
+        return f"{'Both' if len(own) == 2 else f'All {len(own):,}'} comparisons{of}"
+    more = len(own) - _MOST_IN_A_REMARK
+    return "; ".join(map(_in_full, own[:_MOST_IN_A_REMARK])) + f"; and {more:,} more" * (more > 0)
 
 
 def _methods(frame: pd.DataFrame) -> str:
-    families = ", ".join(sorted(frame["family"].dropna().unique())) or "none"
+    families = "; ".join(
+        f"{family} for {listed([*map(str, own[:_MOST_NAMED])])}"
+        + f", with {len(own) - _MOST_NAMED:,} more" * (len(own) > _MOST_NAMED)
+        for family, own in frame.groupby("family")["metric"].unique().items()
+    )
     share = frame.attrs.get("share_of_effects", math.nan)
     learnt = f" (estimated at {share:.2f})" if math.isfinite(share) else ""
-    omitted = frame["omitted"].max() if "omitted" in frame else 0
-    omissions = ""
-    if pd.notna(omitted) and omitted:
-        omissions = f" A comparison left out up to {omitted:,} rows that had a missing value."
     return (
         f"We made {len(frame):,} Bayesian comparisons of an arm with the control (likelihood "
-        f"families: {families}), using {methods.software()}.{omissions} To allow for their number, "
-        f"the prior probability of an effect was learnt from the whole batch{learnt}, as "
-        "in adaptive shrinkage (Stephens 2017, False discovery rates: a new deal). "
-        "Estimates are posterior means with credible intervals."
+        f"families: {families or 'none'}), using {methods.software()}. To allow for their number, the share "
+        f"of true effects{learnt} was learnt from the comparisons that had no problem, as were "
+        "the effects' sizes and signs where no prior was stated, as in adaptive shrinkage "
+        "(Stephens 2017, False discovery rates: a new deal). An arm was called better or worse "
+        f"if its local false sign rate was at most {1 - SURE:.0%}. Differences are posterior means "
+        "and lifts are posterior medians, with credible intervals, and neither is shrunken."
     )

@@ -20,7 +20,40 @@ class Picture(NamedTuple):
     caption: str
 
 
-Block = str | Table | Facts | Picture
+class Bar(NamedTuple):
+    """Places from 0 to 100, with no change at 50. Any other is off the scale, as NaN is."""
+
+    low: float
+    centre: float
+    high: float
+    margin: float
+
+
+class Line(NamedTuple):
+    name: str
+    verdict: str
+    bar: Bar | None
+    cells: Sequence[str]
+
+
+class Metric(NamedTuple):
+    """One metric's comparisons. `header` names their cells."""
+
+    name: str
+    about: str
+    header: Sequence[str]
+    lines: Sequence[Line]
+
+
+class Finding(NamedTuple):
+    """The comparisons that have one verdict, each with its change; and the number not named."""
+
+    verdict: str
+    named: Sequence[tuple[str, str]]
+    more: int
+
+
+Block = str | Table | Facts | Picture | Metric
 
 
 class Page(NamedTuple):
@@ -29,3 +62,4 @@ class Page(NamedTuple):
     problems: Sequence[str]
     sections: dict[str, list[Block]]
     notes: Sequence[str] = ()
+    findings: Sequence[Finding] = ()

@@ -109,7 +109,7 @@ class Variables:
         for column in needed if counts is None else [*needed, counts]:
             is_missing |= np.isnan(column)
         if self.ids is not None:
-            return by_unit(whole, is_missing, self.ids.iloc[rows])
+            return _by_own_units(whole, is_missing, self.ids.iloc[rows])
         if not is_missing.any():
             return whole
         return replace(whole.select(~is_missing), omitted=int(is_missing.sum()))
@@ -130,3 +130,13 @@ class Variables:
         if (wrong := (sizes < 0).to_numpy()).any():
             raise columns.cell_error(sizes, wrong, "is negative, and per= needs amounts from 0")
         return sizes.to_numpy()
+
+
+def _by_own_units(rows: Sample, is_missing: np.ndarray, ids: pd.Series) -> Sample:
+    """The units are numbered afresh, so that a segment's cost does not grow with all the others."""
+    codes = ids.array.codes
+    own, places = np.unique(codes, return_inverse=True)
+    own, fewer = own[own >= 0], places - np.sum(own < 0)
+    ids = pd.Series(pd.Categorical.from_codes(fewer, ids.array.categories[own]), name=ids.name)
+    units = by_unit(rows, is_missing, ids)
+    return replace(units, row_labels=own.astype(np.intp)[units.row_labels])

@@ -112,7 +112,7 @@ class Comparer:
 
     def alone(self, model: Model, job: "Job") -> Row:
         if self.test == "averaged":
-            average = ttest_averaged(job.x, job.y, **self.options, rng=job.seed)
+            average = TESTS[self.test](job.x, job.y, **self.options, rng=job.seed)
             row = self._described(model, average.given_effect, average.bayes_factor)
             return (
                 row

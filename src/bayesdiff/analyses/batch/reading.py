@@ -70,7 +70,8 @@ class Reader:
         if self.at_least is not None:
             studies = [model.study for model in models]
             units = [size_of_unit(self.units, each.samples, each.baseline) for each in studies]
-            edge = self.sign * self.at_least * np.reshape(units, np.shape(median))
+            figures["at_least"] = self.at_least * np.reshape(units, np.shape(median))
+            edge = self.sign * figures["at_least"]
             ends = (edge, math.inf) if self.sign > 0 else (-math.inf, edge)
             figures["prob_at_least"] = effect.chance(*ends)
         return figures

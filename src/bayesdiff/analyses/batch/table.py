@@ -16,7 +16,7 @@ from bayesdiff.core.arrays import Array
 from bayesdiff.numerics.best_arm import chances_of_highest
 
 _SIZES = ["n_x", "n_y", "omitted"]
-_IF_ASKED = ["prob_at_least", "prob_within_margin"]
+_IF_ASKED = ["at_least", "prob_at_least", "prob_within_margin"]
 _NUMBERS = [
     *("mean_x", "mean_y", "lift", "lift_low", "lift_high"),
     *("estimate", "sd", "low", "high", "shrunken_estimate"),
@@ -24,7 +24,8 @@ _NUMBERS = [
     *("prob_best", "prob_best_control", *_IF_ASKED),
     *("bf10", "log_bf10", "error", "probability", "adjusted_probability"),
 ]
-COLUMNS = ["verdict", *_SIZES, *_NUMBERS, "family", "sampler", "seed", "notes", "problems"]
+_SETTINGS = ["better", "is_rate", "covariates", "family", "sampler", "seed"]
+COLUMNS = ["verdict", *_SIZES, *_NUMBERS, *_SETTINGS, "notes", "problems"]
 
 
 def tidy(
@@ -49,39 +50,23 @@ def tidy(
     found |= learning.learnt(found, comparers, worth, is_sound)
     found |= {name: pd.array(found[name], "Int64") for name in (*_SIZES, "seed")}
     found |= {name: [row.get(name) for row in rows] for name in ("family", "sampler")}
-    found |= {name: [row.get(name, "") for row in rows] for name in ("notes", "problems")}
+    found |= {
+        name: [row.get(name, "") for row in rows] for name in ("covariates", "notes", "problems")
+    }
+    found["is_rate"] = [row.get("is_rate", False) for row in rows]
+    found["better"] = np.where(higher, "higher", "lower")
 
     keys = zip(*((c.metric, *c.segment, c.arm, c.control) for c in comparisons), strict=True)
     table = dict(zip(("metric", *layout.segment_names, "arm", "control"), keys, strict=True))
     names = dict(zip(("low", "high"), comparers[0].reader.ci.columns, strict=True))
-    for name in COLUMNS:
-        if name not in _IF_ASKED or not np.isnan(found[name]).all():
-            table[names.get(name, name)] = found[name]
+    unused = {name for name in _IF_ASKED if np.isnan(found[name]).all()}
+    unused |= set() if any(found["covariates"]) else {"covariates"}
+    table |= {names.get(name, name): found[name] for name in COLUMNS if name not in unused}
     frame = pd.DataFrame(table)
-    frame.attrs = {
-        "share_of_effects": learning.share_of_effects(found["adjusted_probability"], worth),
-        "metrics": _metrics(comparisons, rows, by_metric),
-    }
+    frame.attrs["share_of_effects"] = learning.share_of_effects(
+        found["adjusted_probability"], worth
+    )
     return frame
-
-
-def _metrics(
-    comparisons: list[Comparison], rows: list[Row], by_metric: dict[Any, Comparer]
-) -> dict[str, Any]:
-    """What a report must say of the metrics, in plain values."""
-    made = [(str(c.metric), row) for c, row in zip(comparisons, rows, strict=True) if "sd" in row]
-    amounts = {metric for metric, row in made if not row["is_rate"]}
-    readers = {str(metric): each.reader for metric, each in by_metric.items()}
-    return {
-        "rates": sorted({metric for metric, row in made if row["is_rate"]} - amounts),
-        "lower_is_better": [metric for metric, each in readers.items() if each.sign < 0],
-        "at_least": {
-            metric: [each.at_least, each.units]
-            for metric, each in readers.items()
-            if each.at_least is not None
-        },
-        "covariates": {metric: row["covariates"] for metric, row in made if row["covariates"]},
-    }
 
 
 def _worth(

@@ -32,7 +32,8 @@ class Metric(NamedTuple):
     def of(cls, baseline: Any, lift: Any, sd: Any) -> "Metric":
         if baseline is None or lift is None:
             raise InputError(
-                "Give baseline and lift, such as 0.05 and 0.1; or for a t-test, effect."
+                "Give baseline and lift, such as 0.05 and 0.1, or baseline and n; or for a t-test, "
+                "effect."
             )
         baseline, lift = require_number("baseline", baseline), require_number("lift", lift)
         if sd is not None:

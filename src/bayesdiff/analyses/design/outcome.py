@@ -22,7 +22,8 @@ class Design(Displayed):
     """What a planned study can show.
 
     Attributes:
-        probability: The target chance of compelling evidence under H1, if `n` was chosen for one.
+        probability: The target chance of compelling evidence under H1, if `n` or `lift` was
+            chosen for one.
         sizes: Sample sizes up to `n`, with their chances under H1 and H0 in `curves`.
         stopping_n: For a sequential design, where each simulated study stopped, by hypothesis.
 
@@ -48,6 +49,11 @@ class Design(Displayed):
     def n_x(self) -> int:
         """With two groups, the size of x."""
         return int(self.plan.sizes(self.n)[0])
+
+    @property
+    def lift(self) -> float | None:
+        """The one that was planned for, or the least that `n` shows. None for a t-test."""
+        return self.plan.metric.lift if self.plan.metric else None
 
     @cached_property
     def n_for_h0(self) -> int | None:
@@ -109,9 +115,10 @@ class Design(Displayed):
     def to_dict(self) -> dict[str, Any]:
         content = {
             name: getattr(self, name)
-            for name in ("n", "n_x", "n_for_h0", "probability", "error", "seed", "margin_shown")
+            for name in ("n", "n_x", "lift", "n_for_h0", "probability", "error", "seed")
         }
         content |= {
+            "margin_shown": self.margin_shown,
             "test": self.plan.test,
             "prior": str(self.prior),
             "threshold": self.plan.threshold,

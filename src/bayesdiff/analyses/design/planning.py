@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from bayesdiff.analyses.design.least_lift import least_lift
 from bayesdiff.analyses.design.metric import Metric
 from bayesdiff.analyses.design.outcome import Design
 from bayesdiff.analyses.design.study import (
@@ -65,7 +66,8 @@ def design(
     Args:
         effect: For a t-test, the true standardised effect under H1, or a prior to draw it from.
         baseline: For `two_groups`, the control's rate; or with `sd`, its mean.
-        lift: The true difference under H1, as a share of the baseline: 0.05 for 5%.
+        lift: The true difference under H1, as a share of the baseline: 0.05 for 5%. Leave it
+            out to get the least that `n` shows with `probability`.
         n: The number of values or pairs; for two groups, the size of the control. Leave it out to
             get the smallest n that reaches `probability`.
         ratio: The size of the treatment group over that of the control.
@@ -85,45 +87,80 @@ def design(
         63
         >>> round(bd.design(baseline=0.05, lift=0.05, n=122_000).h1.compelling, 1)
         0.4
+        >>> round(bd.design(baseline=0.05, n=100_000, probability=0.8).lift, 2)
+        0.08
     """
-    if n is not None and probability is not None:
-        raise InputError("Give n to get its chances, or probability to get its n; not both.")
-    thresholds = [
+    thresholds = (
         _threshold("threshold", threshold),
         _threshold("threshold_h0", threshold_h0 or threshold),
-    ]
-    ratio, metric = require_number("ratio", ratio, positive=True), None
-    if effect is None:
+    )
+    ratio = require_number("ratio", ratio, positive=True)
+    looks = require_whole("looks", looks, least=1, most=1000)
+    run = partial(_run, looks=looks, sequential=require_flag("sequential", sequential), n_min=n_min)
+    if sequential or looks > 1:
+        count = require_whole("simulations", simulations, least=100, most=10_000_000)
+        run = partial(run, count=count, seed=seed_from(rng), progress=progress)
+
+    def of_lift(lift: float | None) -> Plan:
         metric = Metric.of(baseline, lift, sd)
-        require_choice("test", test := test or "two_groups", TESTS[-1:])
-        effect, tested = metric.effect, _in_sds(metric, prior, alternative, null, units or "data")
-    elif (baseline, lift, sd) != (None, None, None):
+        require_choice("test", test or "two_groups", TESTS[-1:])
+        tested = _in_sds(metric, prior, alternative, null, units or "data")
+        return Plan("two_groups", metric.effect, tested, *thresholds, ratio, metric)
+
+    if effect is None and lift is None and baseline is not None and n is not None:
+        n, target = require_whole("n", n, least=2, most=MAX_N), _target(probability)
+
+        def chance(plan: Plan) -> float:
+            if sequential or looks > 1:
+                return run(plan, n, None).h1.compelling
+            return plan.fixed(np.array([float(n)])).compelling.item()
+
+        found = run(of_lift(least_lift(of_lift, chance, n, target)), n, None)
+        return replace(found, probability=target)
+    if n is not None and probability is not None:
+        raise InputError(
+            "Give n to get its chances, or probability to get its n; not both. For the least lift "
+            "that n would show, give baseline and no lift."
+        )
+    if effect is None:
+        return run(of_lift(lift), n, probability)
+    if (baseline, lift, sd) != (None, None, None):
         raise InputError("effect plans a t-test, and baseline and lift plan two_groups; give one.")
-    else:
-        require_choice("test", test := test or "paired", TESTS[:-1])
-        require_choice("units", units or "sd", ["sd"])
-        effect = effect if isinstance(effect, EffectPrior) else require_number("effect", effect)
-        tested = Hypotheses.of(DEFAULT_PRIOR if prior is None else prior, alternative, null)  # type: ignore[arg-type]
-    plan = Plan(test, effect, tested, thresholds[0], thresholds[1], ratio, metric)
+    require_choice("test", test := test or "paired", TESTS[:-1])
+    require_choice("units", units or "sd", ["sd"])
+    effect = effect if isinstance(effect, EffectPrior) else require_number("effect", effect)
+    tested = Hypotheses.of(DEFAULT_PRIOR if prior is None else prior, alternative, null)  # type: ignore[arg-type]
+    plan = Plan(test, effect, tested, *thresholds, ratio)
     if ratio != 1 and not plan.has_two_groups:
         raise InputError("ratio needs two groups; pass test='independent'.")
-    if n is None:
-        probability = require_probability(
-            "probability", 0.8 if probability is None else probability
+    return run(plan, n, probability)
+
+
+def _target(probability: float | None) -> float:
+    return require_probability("probability", 0.8 if probability is None else probability)
+
+
+def _run(
+    plan: Plan,
+    n: int | None,
+    probability: float | None,
+    *,
+    looks: int,
+    sequential: bool,
+    n_min: int,
+    **simulation: Any,
+) -> Design:
+    if n is None and (n := smallest_n(plan, probability := _target(probability))) is None:
+        raise InputError(
+            f"probability is {probability}, but no n up to {MAX_N:,} reaches it; check the "
+            "effect's size and direction, and that it lies outside the null."
         )
-        if (n := smallest_n(plan, probability)) is None:
-            raise InputError(
-                f"probability is {probability}, but no n up to {MAX_N:,} reaches it; check the "
-                "effect's size and direction, and that it lies outside the null."
-            )
     n = require_whole("n", n, least=2, most=MAX_N)
-    looks = require_whole("looks", looks, least=1, most=1000)
-    if not require_flag("sequential", sequential) and looks == 1:
+    if not sequential and looks == 1:
         sizes = np.unique(np.linspace(2, n, 40).round())
         return Design(plan, probability, sizes, (plan.fixed(sizes), plan.fixed(sizes, is_h0=True)))
 
-    simulations = require_whole("simulations", simulations, least=100, most=10_000_000)
-    simulate = partial(_sequential, plan, count=simulations, seed=seed_from(rng), progress=progress)
+    simulate: Callable[..., Design] = partial(_sequential, plan, **simulation)
     if looks > 1:
         return _at_even_looks(simulate, n, looks, probability)
     n_min = require_whole("n_min", n_min, least=2, most=_MOST_LOOKS)
