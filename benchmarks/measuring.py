@@ -24,6 +24,12 @@ def seconds(work: Callable[[], object], repeats: int = 5, *, warm: bool = True) 
     return statistics.median(times)
 
 
+def in_turns(works: Sequence[Callable[[], object]], repeats: int) -> list[float]:
+    """The median time of each. They take turns, so that a busy spell slows them alike."""
+    rounds = [[seconds(work, 1, warm=False) for work in works] for _ in range(repeats + 1)]
+    return [statistics.median(times) for times in zip(*rounds[1:], strict=True)]
+
+
 @contextmanager
 def one_core() -> Iterator[None]:
     cores = os.sched_getaffinity(0)
@@ -46,3 +52,12 @@ def print_table(title: str, header: Sequence[str], rows: Iterable[Sequence[objec
         print(f"| {' | '.join(cells)} |")
     for row in rows:
         print(f"| {' | '.join(map(str, row))} |", flush=True)
+
+
+def print_ratios(title: str, sections: Iterable[Callable[[], Iterable[Timed]]]) -> None:
+    rows = (
+        (work, duration(ours), peer, duration(theirs), f"{float(f'{theirs / ours:.3g}'):,g}x")
+        for section in sections
+        for work, ours, peer, theirs in section()
+    )
+    print_table(title, ("Work", "bayesdiff", "Peer", "Its time", "Ratio"), rows)

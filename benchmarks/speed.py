@@ -1,6 +1,8 @@
 """All the timings, in one run: python benchmarks/speed.py [peers] [sizes] [batch]
 
 `peers` needs the dependency group of that name; CmdStan and R's BayesFactor are used if installed.
+So is gbstats, which needs `pip install --no-deps`. `headline` runs six rows of `peers`, and `bulk`
+the four of those that need no PyMC.
 """
 
 import sys

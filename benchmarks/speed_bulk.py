@@ -1,17 +1,20 @@
 """Batches against NUTS, and against the closed-form tools."""
 
+import sys
 from collections.abc import Iterator
 from functools import partial
+from importlib.util import find_spec
 
 import numpy as np
 import pandas as pd
 import tea_tasting
 from bayesian_testing.experiments import BinaryDataTest
-from measuring import Timed, one_core, seconds
+from measuring import ROOT, Timed, in_turns, one_core, print_ratios, seconds
 
 import bayesdiff as bd
 
 ARMS = {"by": "arm", "control": "A", "rng": 1}
+ASOS = ROOT.parent / "shared" / "data" / "asos_totals.csv"
 
 
 def against_nuts() -> Iterator[Timed]:
@@ -38,8 +41,8 @@ def from_rows() -> Iterator[Timed]:
     ):
         frame = pd.DataFrame(values, columns=names).assign(arm=rng.choice(["A", "B"], users))
         theirs = tea_tasting.Experiment({name: tea_tasting.Mean(name) for name in names}, "arm")
-        ours = seconds(partial(bd.batch, frame, metrics=names, **ARMS), 9)
-        peer = seconds(partial(theirs.analyze, frame, control="A"), 9)
+        works = partial(bd.batch, frame, metrics=names, **ARMS), partial(theirs.analyze, frame, "A")
+        ours, peer = in_turns(works, 9)
         yield f"24 {kind} of 200,000 users, from rows", ours, "tea-tasting", peer
 
 
@@ -57,5 +60,37 @@ def from_totals() -> Iterator[Timed]:
                 test.add_variant_data_agg(*arm)
             test.evaluate()
 
-    ours = seconds(partial(bd.batch_from_stats, frame, **ARMS), 9)
-    yield "300 rates, from totals", ours, "bayesian-testing", seconds(theirs, 9)
+    ours, peer = in_turns([partial(bd.batch_from_stats, frame, **ARMS), theirs], 9)
+    yield "300 rates, from totals", ours, "bayesian-testing", peer
+
+
+def from_real_totals() -> Iterator[Timed]:
+    if not (ASOS.exists() and find_spec("gbstats")):
+        print(f"Skipped, for want of gbstats or {ASOS}", file=sys.stderr)
+        return
+    from gbstats.bayesian.tests import EffectBayesianABTest
+    from gbstats.models.statistics import SampleMeanStatistic
+
+    frame = pd.read_csv(ASOS)
+
+    def theirs() -> None:
+        arms = {
+            (test, metric, arm): SampleMeanStatistic(
+                n=n, sum=n * mean, sum_squares=(n - 1) * sd**2 + n * mean**2
+            )
+            for test, metric, arm, n, mean, sd in frame.itertuples(index=False)
+        }
+        for (test, metric, arm), own in arms.items():
+            if arm != "control":
+                EffectBayesianABTest(arms[test, metric, "control"], own).compute_result()
+
+    named = {"by": "arm", "control": "control", "segments": "test"}
+    ours, peer = in_turns([partial(bd.batch_from_stats, frame, **named), theirs], 9)
+    yield "200 real comparisons of means, from totals", ours, "gbstats", peer
+
+
+CLOSED_FORMS = from_rows, from_real_totals, from_totals
+
+
+def main() -> None:
+    print_ratios("Against the closed-form tools", CLOSED_FORMS)

@@ -15,7 +15,7 @@ import pandas as pd
 import pingouin
 import pymc_runs
 import speed_bulk
-from measuring import ROOT, Timed, duration, print_table, seconds
+from measuring import ROOT, Timed, print_ratios, seconds
 from scipy import stats
 
 import bayesdiff as bd
@@ -47,8 +47,9 @@ def fastest(times: dict[str, float]) -> tuple[str, float]:
     return f"PyMC ({sampler} sampler)", times[sampler]
 
 
-def examples() -> Iterator[Timed]:
-    for name, ours in (("Grip", grip), ("Latte", latte)):
+def examples(names: tuple[str, ...] = ("Grip", "Latte")) -> Iterator[Timed]:
+    for name in names:
+        ours = {"Grip": grip, "Latte": latte}[name]
         theirs = getattr(pymc_runs, name.lower())
         peer = fastest({s: seconds(partial(theirs, s), 3) for s in pymc_runs.SAMPLERS})
         for engine in ("embedded", "cmdstan") if cmdstan.installation() else ("embedded",):
@@ -155,11 +156,5 @@ def many_rows() -> Iterator[Timed]:
 
 def main() -> None:
     sections = [examples, whole_process, effective_draws]
-    sections += [speed_bulk.against_nuts, speed_bulk.from_rows, speed_bulk.from_totals]
-    sections += [in_bulk, planning, many_rows]
-    rows = (
-        (work, duration(ours), peer, duration(theirs), f"{float(f'{theirs / ours:.3g}'):,g}x")
-        for section in sections
-        for work, ours, peer, theirs in section()
-    )
-    print_table("Against peers", ("Work", "bayesdiff", "Peer", "Its time", "Ratio"), rows)
+    sections += [speed_bulk.against_nuts, *speed_bulk.CLOSED_FORMS]
+    print_ratios("Against peers", [*sections, in_bulk, planning, many_rows])
