@@ -18,6 +18,7 @@ from bayesdiff.numerics.multiplicity import adjusted_probabilities
 
 OPTIONS = {"by": "arm", "control": "A", "rng": 1, "draws": 500}
 WHOLE = OPTIONS | {"metrics": ["time", "spend", "clicked"], "segments": "region"}
+WHOLE["family"] = {"spend": "hurdle_gamma"}  # so that there are seven tasks, some of them sampled
 
 
 @pytest.fixture(scope="module")
@@ -52,7 +53,7 @@ def test_a_row_is_the_fit_that_its_seed_repeats(frame, in_turn, family):
 
 def test_seeds_do_not_depend_on_the_other_comparisons(frame, in_turn):
     few = pl.from_pandas(frame[(frame.region == "s") & (frame.arm != "B")])
-    alone = bd.batch(few, metrics=["spend"], segments="region", **OPTIONS).iloc[0]
+    alone = bd.batch(few, **WHOLE | {"metrics": "spend"}).iloc[0]
     same = in_turn.query("metric == 'spend' and region == 's' and arm == 'C'").iloc[0]
     assert (alone.seed, alone.log_bf10) == (same.seed, same.log_bf10)
 
@@ -79,7 +80,7 @@ def test_a_dask_cluster_that_loses_a_worker_gives_the_same_rows(frame, in_turn):
         victim, killed = cluster.workers[0], threading.Event()
 
         def kill_midway():
-            while cluster.scheduler.n_tasks < 18:  # all are submitted, and few can have finished
+            while cluster.scheduler.n_tasks < 7:  # all are submitted, and few can have finished
                 time.sleep(0.01)
             psutil.Process(victim.pid).kill()
             killed.set()
@@ -102,7 +103,7 @@ def test_a_failure_is_a_row_and_loses_no_other(frame):
 
 
 def test_ctrl_c_keeps_the_finished_rows(frame, in_turn, monkeypatch):
-    calls, compare = [], comparing.Comparer.__call__
+    calls, compare = [], comparing.Comparer.alone
 
     def interrupted(*arguments):
         calls.append(arguments)
@@ -110,11 +111,11 @@ def test_ctrl_c_keeps_the_finished_rows(frame, in_turn, monkeypatch):
             raise KeyboardInterrupt
         return compare(*arguments)
 
-    monkeypatch.setattr(comparing.Comparer, "__call__", interrupted)
-    with pytest.warns(UserWarning, match="after 2 of 18"):
+    monkeypatch.setattr(comparing.Comparer, "alone", interrupted)
+    with pytest.warns(UserWarning, match="after 8 of 18"):
         found = bd.batch(frame, workers=1, **WHOLE)
-    assert found.log_bf10[:2].tolist() == in_turn.log_bf10[:2].tolist()
-    assert found.problems[2:].str.contains("interrupted").all()
+    assert found.log_bf10[:8].tolist() == in_turn.log_bf10[:8].tolist()
+    assert found.problems[8:].str.contains("interrupted").all()
 
 
 def test_pairs_are_matched_by_id(grip, grip_result):
@@ -134,7 +135,11 @@ def test_pairs_are_matched_by_id(grip, grip_result):
         ({"draws": 0}, "draws is 0"),
         ({"family": "gama"}, "family is 'gama'"),
         ({"family": "gamma", "priors": {"mu": bd.Normal()}}, "priors names 'mu'"),
-        ({"test": "independent", "alternative": "more"}, "alternative is 'more'"),
+        ({"test": "independent", "family": None, "alternative": "more"}, "alternative is 'more'"),
+        ({"family": {"tme": "gamma"}}, "family names 'tme', which is not a metric"),
+        ({"null": {"time": (1, -1)}}, "For 'time': null is"),
+        ({"at_least": "1%"}, "at_least is '1%'"),
+        ({"test": "independent", "family": "rank", "at_least": 0}, "needs a difference in means"),
     ],
 )
 def test_what_would_fail_every_row_is_refused_at_once(frame, wrong, cause):

@@ -123,9 +123,10 @@ def test_a_lone_row_keeps_its_own_prior(options):
     assert 0 < row.shrunken_estimate < row.estimate
 
 
-def test_a_batch_finds_what_is_there():
-    half, none = (discoveries.simulated("rates", 500, share, 0) for share in (0.5, 0))
-    assert half.false / half.called < 0.1
+@pytest.mark.parametrize("signs", ["one", "both"])
+def test_a_batch_finds_what_is_there(signs):
+    half, none = (discoveries.simulated("rates", 500, share, signs, 0) for share in (0.5, 0))
+    assert half.false / half.called < 0.05
     assert half.found >= 0.9 * half.by_benjamini_hochberg
     assert none.called <= 1
 
@@ -215,10 +216,9 @@ def test_shrinking_brings_estimates_nearer_the_truth():
     errors = rng.uniform(0.01, 0.03, 400)
     truth = rng.laplace(0, 0.03, 400) * (rng.random(400) < 0.4)
     estimates = rng.normal(truth, errors)
-    prior = np.diff(bd.AnySize(0.01, 2).size_cdf(shrinkage.EDGES), prepend=0, append=1)
-    rows = shrinkage.Rows(estimates / errors, errors, np.tile(prior, (400, 1)), np.ones(400))
-    _, kept = shrinkage.learn(rows)
-    assert np.std(kept * estimates - truth) < 0.8 * np.std(estimates - truth)
+    rows = shrinkage.Rows(estimates / errors, errors, 5 * errors, errors * np.nan, np.ones(400))
+    shrunken = shrinkage.learn(rows).means * errors
+    assert np.std(shrunken - truth) < 0.8 * np.std(estimates - truth)
 
 
 @given(st.floats(-4, 4), st.floats(0.2, 5))

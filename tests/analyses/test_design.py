@@ -193,3 +193,23 @@ def test_a_t_tests_plan_with_a_margin():
     inside = 2 * stats.cauchy(0, 0.707).cdf(0.2) - 1
     log_odds = bd.log_bf_from_t(t, 200, null=(-0.2, 0.2)) + math.log((1 - inside) / inside)
     assert_share(plan.margin_shown["H0"], log_odds < math.log(1 / 19))
+
+
+@pytest.mark.parametrize(
+    ("plan", "sign"),
+    [
+        ({"baseline": 0.05, "n": 100_000}, 1),
+        ({"baseline": -5, "sd": 20, "n": 9000, "alternative": "less", "ratio": 0.5}, -1),
+        ({"baseline": 0.3, "n": 4000, "looks": 3, "rng": 1, "simulations": 1000}, 1),
+    ],
+)
+def test_the_least_lift_is_the_first_that_is_shown(plan, sign):
+    found = bd.design(probability=0.7, **plan)
+    assert (found.n, np.sign(found.lift)) == (plan["n"], sign)
+    # It has three digits, so the one before is within 1%.
+    assert bd.design(lift=0.99 * found.lift, **plan).h1.compelling < 0.7 <= found.h1.compelling
+
+
+def test_no_lift_is_shown_by_too_small_a_study():
+    with pytest.raises(bd.InputError, match="no lift reaches it"):
+        bd.design(baseline=0.01, n=50, alternative="less")

@@ -34,7 +34,7 @@ def test_some_failed_rows_are_written_and_exit_with_3(capsys):
 
 def test_a_failed_or_interrupted_batch_leaves_the_finished_one(folder, capsys, monkeypatch):
     assert main([*BATCH, "--metrics", "m0", "m1"]) == 0
-    finished, compare, calls = (folder / "out.csv").read_bytes(), Comparer.__call__, []
+    finished, compare, calls = (folder / "out.csv").read_bytes(), Comparer.alone, []
 
     def interrupted(*arguments):
         calls.append(arguments)
@@ -42,7 +42,7 @@ def test_a_failed_or_interrupted_batch_leaves_the_finished_one(folder, capsys, m
             raise KeyboardInterrupt
         return compare(*arguments)
 
-    monkeypatch.setattr(Comparer, "__call__", interrupted)
+    monkeypatch.setattr(Comparer, "alone", interrupted)
     assert main([*BATCH, "--metrics", "m0", "m1"]) == 130
     assert "out.partial.csv" in capsys.readouterr().err
     assert main([*BATCH, "--metrics", "broken", "--force", "--report=r.html"]) == 2
@@ -89,6 +89,28 @@ def test_a_segment_may_lack_a_metric_but_not_one_arm_of_it(rows, code):
     assert main([*BATCH[:-1], "--from-stats", "--segments=country"]) == code
     written = pd.read_csv("out.csv")
     assert (written.metric + written.country).tolist() == ["paidDE", "paidFR", "cameDE"]
+
+
+def test_flags_by_metric_and_the_workbook():
+    import openpyxl
+
+    TOTALS[:4].to_csv("t.csv", index=False)
+    flags = "--better came=lower --at-least came=-0.2 --units relative --null paid=-0.1,0.1"
+    flags += " --prior came=normal(0,0.1) --family paid=mean --output=out.xlsx --from-stats"
+    assert main([*BATCH[:4], *flags.split()]) == 0
+    options = {"better": {"came": "lower"}, "at_least": {"came": -0.2}, "units": "relative"}
+    options |= {"null": {"paid": (-0.1, 0.1)}, "prior": {"came": bd.Normal(0, 0.1)}}
+    rows = bd.batch_from_stats(
+        TOTALS[:4], by="arm", control="A", family={"paid": "mean"}, **options
+    )
+    names = ["log_bf10", "prob_at_least", "prob_within_margin", "prob_win"]
+    pd.testing.assert_frame_equal(pd.read_excel("out.xlsx", engine="openpyxl")[names], rows[names])
+    sheet = openpyxl.load_workbook("out.xlsx").active
+    shown = {name.value: cell.number_format for name, cell in zip(sheet[1], sheet[2], strict=True)}
+    assert sheet.freeze_panes == "B2"
+    assert [shown[name] for name in ("n_x", "mean_x", "prob_win")] == ["#,##0", "#,##0.00%", "0.0%"]
+    assert main([*BATCH[:4], "--from-stats", "--null", "-0.1", "0.1"]) == 0
+    assert main([*BATCH[:4], "--from-stats", "--at-least", "came=0", "0.1"]) == 2
 
 
 def test_refusals_of_totals_name_their_own_remedy():

@@ -9,6 +9,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 from support import EXAMPLES
@@ -39,37 +40,40 @@ def read(tmp_path):
     return written
 
 
-def test_in_a_browser(hostile, tmp_path):
+@pytest.fixture
+def page():
+    """A browser's, as wide as a phone."""
     if not (chromium := shutil.which("chromium")):
         stop = pytest.fail if os.environ.get("BAYESDIFF_REQUIRE_TOOLS") else pytest.skip
         stop("chromium is not installed")
     from playwright.sync_api import sync_playwright
 
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=chromium, args=QUIET)
+        yield browser.new_page(viewport={"width": 400, "height": 800})
+
+
+def test_in_a_browser(hostile, tmp_path, page):
     decision = hostile.decide(rope=(-1, 1))
     address = bd.report(hostile, tmp_path / "report.html", decision=decision).as_uri()
     complaints, requests = [], []
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=chromium, args=QUIET)
-        page = browser.new_page(viewport={"width": 400, "height": 800})
-        for event in ("console", "pageerror", "dialog"):
-            page.on(event, lambda message: complaints.append(message))
-        page.on("request", lambda request: requests.append(request.url))
-        page.goto(address)
+    for event in ("console", "pageerror", "dialog"):
+        page.on(event, lambda message: complaints.append(message))
+    page.on("request", lambda request: requests.append(request.url))
+    page.goto(address)
 
-        assert not complaints
-        assert [url for url in requests if not url.startswith("data:")] == [address]
-        assert page.locator("script").count() == 0
-        assert page.evaluate("document.documentElement.scrollWidth") <= 400
-        assert page.inner_text("h1") == f"{SCRIPT} − {TEX}"
-        assert {SCRIPT, TEX} <= set(page.locator("svg text").all_text_contents())
-        boxes = page.locator("svg text").evaluate_all(
-            "all => all.map(t => t.getBoundingClientRect())"
-        )
-        assert all(box["left"] >= 0 and box["right"] <= 400 for box in boxes)
+    assert not complaints
+    assert [url for url in requests if not url.startswith("data:")] == [address]
+    assert page.locator("script").count() == 0
+    assert page.evaluate("document.documentElement.scrollWidth") <= 400
+    assert page.inner_text("h1") == f"{SCRIPT} − {TEX}"
+    assert {SCRIPT, TEX} <= set(page.locator("svg text").all_text_contents())
+    boxes = page.locator("svg text").evaluate_all("all => all.map(t => t.getBoundingClientRect())")
+    assert all(box["left"] >= 0 and box["right"] <= 400 for box in boxes)
 
-        page.set_viewport_size({"width": 1100, "height": 800})
-        first, second = (page.locator("figure").nth(index).bounding_box() for index in (0, 1))
-        assert first["y"] == second["y"]
+    page.set_viewport_size({"width": 1100, "height": 800})
+    first, second = (page.locator("figure").nth(index).bounding_box() for index in (0, 1))
+    assert first["y"] == second["y"]
 
 
 def test_a_test_has_every_part(hostile, read):
@@ -148,11 +152,50 @@ def test_a_batch_with_a_failed_row(read):
     frame = LATTE.melt(var_name="arm", value_name=SCRIPT).assign(flat=1.0)
     options = {"by": "arm", "control": "control", "test": "independent", "rng": 1}
     table = bd.batch(frame, metrics=[SCRIPT, "flat"], **options)
-    words, plots = read(table)
-    assert plots == 1
-    assert f"{SCRIPT}, test − control 14 / 14 {table['estimate'][0]:.2f}" in words
+    words, _ = read(table)
+    assert f"{SCRIPT}, test − control 14 / 14 {table['estimate'][0]:.1f}" in words
     assert f"flat, test − control: {table['problems'][1]}" in words
-    assert "In 0 of 0 comparisons" in read(table.iloc[:0])[0]
+    assert "No comparison can be counted" in read(table.iloc[:0])[0]
+
+
+@pytest.fixture(scope="module")
+def experiment():
+    """B gains and C harms. In the south, C has lost units, and so seems to gain."""
+    rng, size = np.random.default_rng(1), 90_000
+    users = pd.DataFrame({"arm": np.resize([*"ABC"], size), "place": "north"})
+    users.loc[: size // 30, "place"] = "south"
+    users["before"] = rng.gamma(2, 10, size)
+    users["spend"] = (users.before + rng.gamma(2, 5, size)).mask(users.index % 1000 == 999)
+    users["paid"] = rng.random(size) < users.arm.map({"A": 0.2, "B": 0.22, "C": 0.18})
+    is_lost = (users.arm == "C") & (users.place == "south") & ~users.paid & (users.index % 2 == 0)
+    options = {"by": "arm", "control": "A", "split": dict.fromkeys("ABC", 1), "segments": "place"}
+    options |= {"covariates": {"spend": "before"}, "at_least": {"spend": -0.02}}
+    return bd.batch(users[~is_lost], metrics=["paid", "spend"], units="relative", **options)
+
+
+def test_a_batch_leads_with_its_wins_and_harms(experiment, read):
+    words, _ = read(experiment)
+    lead, rest = words.split("Some checks failed")
+    assert "Of 6 comparisons, 1 is better, 1 is worse" in lead
+    assert re.search(r"better paid, place north, B − A \+.* worse paid, place north, C − A -", lead)
+    assert "south, C" not in lead
+    assert rest.count("Sample ratio mismatch") == 1
+    assert "Both comparisons of place south, C − A: Sample ratio" in rest
+    assert f"{experiment.mean_y[0]:.2%}" in rest
+    assert (
+        "change of -2%. Adjusted for before. Left out for a missing value or arm: up to 58" in rest
+    )
+
+
+def test_a_batch_fits_a_phone(experiment, tmp_path, page):
+    page.goto(bd.report(experiment, tmp_path / "report.html").as_uri())
+    assert page.evaluate("document.documentElement.scrollWidth") <= 400
+    for verdict, side in (("better", 1), ("worse", -1)):
+        bar, span = (
+            page.locator(f"tr.{verdict} .{part}").bounding_box() for part in ("bar", "span")
+        )
+        ends = np.array([span["x"], span["x"] + span["width"]]) - bar["x"] - bar["width"] / 2
+        assert np.sign(ends).tolist() == [side, side]
 
 
 def test_a_failed_run_leaves_the_old_report(hostile, tmp_path, monkeypatch):

@@ -6,6 +6,7 @@ import os
 import re
 import threading
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import lru_cache
 from pathlib import Path
@@ -20,6 +21,7 @@ from bayesdiff.engines.density import Density
 
 _translating = threading.Lock()  # stanc keeps global state
 _loading = threading.Lock()
+_STATISTICS = ("r_hat", "ess_bulk", "ess_tail", "q5", "q95")
 _FEATURES = {
     "Jacobian": "`jacobian +=`",
     "Tuple": "tuples",
@@ -146,11 +148,13 @@ def rank_checks(draws: Array) -> Array:
 
     They are NaN where Stan cannot say, as when all chains start with the same value.
     """
-    half, names = draws.shape[2] // 2, [f"q{index}" for index in range(len(draws))]
-    if half < 2 or np.isnan(draws).any():
+    if (half := draws.shape[2] // 2) < 2 or np.isnan(draws).any():
         return np.full((3, len(draws)), np.nan)
-    found = _stanli().Fit(names, draws.transpose(1, 2, 0), None, 0, 0).summary()
+    fit = _stanli().Fit
+    with ThreadPoolExecutor(min(len(draws), os.cpu_count() or 1)) as pool:
+        each = pool.map(lambda one: fit(["q"], one[..., None], None, 0, 0).summary()["q"], draws)
+        found = np.array([[row[name] for name in _STATISTICS] for row in each]).T
     # If half a chain never visits a tail, Stan makes up a size that passes any check.
     halves = np.concatenate([draws[..., :half], draws[..., -half:]], axis=1)
-    visits = (found.q5 > halves.min(axis=2).T) & (found.q95 < halves.max(axis=2).T)
-    return np.where(visits.all(axis=0), [found.r_hat, found.ess_bulk, found.ess_tail], np.nan)
+    visits = (found[3] > halves.min(axis=2).T) & (found[4] < halves.max(axis=2).T)
+    return np.where(visits.all(axis=0), found[:3], np.nan)

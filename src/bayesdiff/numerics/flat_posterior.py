@@ -113,7 +113,7 @@ class FlatPosterior:
     def _ratio_density(self, ratio: Array, given: Given) -> Array:
         """A sign that y's mean cannot have is left out, for speed."""
         score = (given.means[1] + self.origin) / np.sqrt(given.variances[1])
-        is_sure = _is_far(score, self.df)
+        is_sure = np.abs(score) > _far(self.df)
         density = self._ray_density(ratio, given, sign := np.where(score < 0, -1, 1))
         if not is_sure.all():
             density += ~is_sure * self._ray_density(ratio, given, -sign)
@@ -125,24 +125,23 @@ class FlatPosterior:
         of_difference, of_mean = given.difference_variance, given.variances[1]
         covariance = given.covariance - of_mean
         determinant = given.variances[0] * of_mean - given.covariance**2
-        # Along the ray, the squared distance is bend * (u - nearest)² + miss.
+        # Along the ray, the squared distance is a parabola in u, whose least value is df * miss.
         spread = (of_mean * ratio - 2 * covariance * sign) * ratio + of_difference
-        toward = ratio * (of_mean * difference - covariance * mean)
-        toward += sign * (of_difference * mean - covariance * difference)
-        bend, nearest = spread / determinant, toward / spread
-        miss = (ratio * mean - sign * difference) ** 2 / spread
-        distance = (of_mean * difference - 2 * covariance * mean) * difference
-        distance = (distance + of_difference * mean**2) / determinant
-        at_origin = np.exp(-df / 2 * np.log1p(distance / df)) / bend
-        score = nearest * np.sqrt(bend * (df + 1) / (df + miss))
-        reached = 1.0 * (score > 0)
-        is_near = ~_is_far(score, df + 1) | (score < 0)
-        reached[is_near] = special.stdtr(
-            np.broadcast_to(df + 1, score.shape)[is_near], score[is_near]
-        )
-        log_height = special.betaln(0.5, (df + 1) / 2) - (df + 1) / 2 * np.log1p(miss / df)
-        along = nearest * np.sqrt(df / bend) * np.exp(log_height) * reached
-        return (at_origin + along) / np.sqrt(determinant)
+        by_difference = of_mean * difference - covariance * mean
+        by_mean = of_difference * mean - covariance * difference
+        root = np.sqrt(spread)
+        toward = (ratio * by_difference + sign * by_mean) / root
+        miss = ((ratio * mean - sign * difference) / root) ** 2 / df
+        distance = (difference * by_difference + mean * by_mean) / determinant
+        at_origin = np.exp(-df / 2 * np.log1p(distance / df)) * np.sqrt(determinant)
+        along = toward * np.exp(-(df + 1) / 2 * np.log1p(miss))
+        score = toward / np.sqrt((1 + miss) * (determinant * df / (df + 1)))
+        if (is_near := score < _far(df + 1)).any():
+            along[is_near] *= special.stdtr(
+                np.broadcast_to(df + 1, score.shape)[is_near], score[is_near]
+            )
+        height = np.sqrt(df) * np.exp(special.betaln(0.5, (df + 1) / 2))
+        return (at_origin + height * along) / spread
 
     def _given(self, log_ratio: Numbers) -> tuple[Given, Array]:
         """With the common scale integrated out; and the log likelihood of that ratio."""
@@ -162,6 +161,6 @@ class FlatPosterior:
         return self._mixtures[step]
 
 
-def _is_far(score: Array, df: Array) -> Numbers:
-    """Whether a Student-t has a negligible tail beyond it."""
-    return score * score > df * np.expm1(2 * _NEGLIGIBLE / df)
+def _far(df: Array) -> Array:
+    """The score beyond which a Student-t's tail is negligible."""
+    return np.sqrt(df * np.expm1(2 * _NEGLIGIBLE / df))

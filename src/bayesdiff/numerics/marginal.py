@@ -10,6 +10,7 @@ from bayesdiff.core.arrays import Array, Numbers
 from bayesdiff.core.errors import EvidenceError
 from bayesdiff.core.hypotheses import EVERYWHERE, Region
 from bayesdiff.numerics.distribution import Average, Distribution, Function, plain
+from bayesdiff.numerics.spline import cubic_spline
 
 Curve = Callable[[Array], Array]
 Marks = Sequence[tuple[float, float]]
@@ -177,8 +178,6 @@ def _interpolated(at: Numbers, grid: Array, heights: Array) -> Numbers:
 
 def _traced(log_density: Curve, marks: Marks, region: Region) -> tuple[Array, Array]:
     """The log density of asinh((value - centre) / width), on which any tail is smooth."""
-    from scipy.interpolate import CubicSpline
-
     centre, width = marks[0]
 
     def at(steps: Array) -> Array:
@@ -199,7 +198,7 @@ def _traced(log_density: Curve, marks: Marks, region: Region) -> tuple[Array, Ar
         if len(steps) > _MOST_NODES or not np.isfinite(peak := max(logs.max(), middles.max())):
             raise EvidenceError("its density is too rough to integrate")
         floored, widths = np.maximum(logs - peak, -_NEGLIGIBLE), np.diff(steps)
-        guesses = np.minimum(CubicSpline(steps, floored)(steps[:-1] + widths / 2), 50)
+        guesses = np.minimum(cubic_spline(steps, floored, steps[:-1] + widths / 2), 50)
         heights = np.exp(middles - peak)
         misses = np.abs(np.exp(guesses) - heights) * widths
         total = heights @ widths + np.trapezoid(np.exp(floored), steps)
@@ -212,9 +211,9 @@ def _traced(log_density: Curve, marks: Marks, region: Region) -> tuple[Array, Ar
         steps = np.insert(steps, rough + 1, steps[rough] + widths[rough] / 2)
         logs, middles[rough] = np.insert(logs, rough + 1, middles[rough]), quarters[0]
         middles = np.insert(middles, rough + 1, quarters[1])
-    spline = CubicSpline(steps, floored)
     is_live = np.maximum(floored[1:], floored[:-1]) > -_NEGLIGIBLE
     first, last = np.flatnonzero(is_live)[[0, -1]]
     places = np.arange(first * _SUBDIVISIONS, (last + 1) * _SUBDIVISIONS + 1) / _SUBDIVISIONS
     fine = np.interp(places, np.arange(len(steps)), steps)
-    return fine, peak + np.where(is_live[np.minimum(places.astype(int), last)], spline(fine), -50)
+    is_live = is_live[np.minimum(places.astype(int), last)]
+    return fine, peak + np.where(is_live, cubic_spline(steps, floored, fine), -50)

@@ -22,7 +22,8 @@ _EDGES = np.sqrt(_SIZES[1:] * _SIZES[:-1])
 _SIGNS = np.array([1, -1])[:, None, None]
 _BUMP_WIDTH = 0.25  # of its size; neighbours then overlap
 _LEAST_LEARNT = 1.8  # in its standard errors; a row cannot tell smaller effects from none
-_LARGEST_Z, _MOST_ROUNDS, _TOLERANCE = 40, 500, 1e-6
+_LARGEST_Z, _MOST_ROUNDS = 40, 500
+_TOLERANCE = 1e-5  # of one round's change; the probabilities are then good to about 1e-4
 
 
 class Rows(NamedTuple):
@@ -136,12 +137,13 @@ def learn(rows: Rows) -> Learnt:
         """Each row's chances of each size, and then of each sign."""
         sizes, signs, nulls = prior(shares)
         total = (signs * np.vecdot(sizes, by_bump)).sum(axis=0) + at_default + nulls * at_null
-        terms = signs[..., None] * sizes * told
-        shares = np.column_stack([terms[0] + terms[1], terms.sum(axis=2).T]) + taught
+        shares = taught.copy()
+        shares[:, :-2] += sizes * np.einsum("sr,srk->rk", signs, told)
+        shares[:, -2:] += (signs * np.vecdot(sizes, told)).T
         shares /= np.maximum(total, 1e-300)[:, None]
         # Between no effect and one too small for it to see, a row goes with the others.
-        unseen, rest = sizes * is_blind, 1 - shares[:, -2] - shares[:, -1]
-        shares[:, :-2] += unseen * (rest / (unseen.sum(axis=1) + nulls))[:, None]
+        rest = (1 - shares[:, -2] - shares[:, -1]) / (np.vecdot(sizes, is_blind) + nulls)
+        shares[:, :-2] += sizes * is_blind * rest[:, None]
         return shares
 
     start = taught / np.maximum(at_null + at_default, 1e-300)[:, None]

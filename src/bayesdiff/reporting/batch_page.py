@@ -149,9 +149,9 @@ def _methods(frame: pd.DataFrame) -> str:
     learnt = f" (estimated at {share:.2f})" if math.isfinite(share) else ""
     return (
         f"We made {len(frame):,} Bayesian comparisons of an arm with the control (likelihood "
-        f"families: {families or 'none'}), using {methods.software()}. To allow for their number, the share "
-        f"of true effects{learnt} was learnt from the comparisons that had no problem, as were "
-        "the effects' sizes and signs where no prior was stated, as in adaptive shrinkage "
+        f"families: {families or 'none'}), using {methods.software()}. To allow for their number, "
+        f"the share of true effects{learnt} was learnt from the comparisons that had no problem, "
+        "as were the effects' sizes and signs where no prior was stated, as in adaptive shrinkage "
         "(Stephens 2017, False discovery rates: a new deal). An arm was called better or worse "
         f"if its local false sign rate was at most {1 - SURE:.0%}. Differences are posterior means "
         "and lifts are posterior medians, with credible intervals, and neither is shrunken."

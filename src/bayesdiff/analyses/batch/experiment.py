@@ -77,7 +77,7 @@ class Experiment(Layout):
         def size(segment: int, arm: int) -> float:
             rows = self.rows(segment, arm)
             if self.ids is not None:
-                return np.count_nonzero(np.unique(self.ids.array.codes[rows]) >= 0)
+                return int(np.sum(np.unique(self.ids.array.codes[rows]) >= 0))
             return len(rows) if counts is None else counts.iloc[rows].sum()
 
         arms = range(len(self.arms))

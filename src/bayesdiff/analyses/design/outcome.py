@@ -134,18 +134,8 @@ class Design(Displayed):
         return (
             f"With {'up to ' if self.stopping_n else ''}{size}, {plan.effect_in_words} gives "
             f"BF10 ≥ {plan.threshold:g} with probability {self.h1.compelling:.1%}. "
-            f"{self._about_the_margin()}{self._about_h0()}"
+            f"{_about_the_margin(self)}{self._about_h0()}"
         ).rstrip()
-
-    def _about_the_margin(self) -> str:
-        if not (shown := self.margin_shown):
-            return ""
-        kind = "non-inferiority margin" if self.plan.tested.is_non_inferiority else "margin"
-        return (
-            f"At that size, the chance of being {SURE:.0%} sure that the effect is within the "
-            f"{kind} is {shown['H1']:.1%}; with {self.plan.under_h0.effect_in_words}, which is "
-            f"where H0 is scored, it is {shown['H0']:.1%}. "
-        )
 
     def _about_h0(self) -> str:
         tested = self.plan.tested
@@ -188,3 +178,14 @@ class Design(Displayed):
 
     def __repr__(self) -> str:
         return wording.page([self.headline()], [self.setting()], wording.aligned(self.rows()))
+
+
+def _about_the_margin(design: Design) -> str:
+    if not (shown := design.margin_shown):
+        return ""
+    kind = "non-inferiority margin" if design.plan.tested.is_non_inferiority else "margin"
+    return (
+        f"At that size, the chance of being {SURE:.0%} sure that the effect is within the "
+        f"{kind} is {shown['H1']:.1%}; with {design.plan.under_h0.effect_in_words}, which is "
+        f"where H0 is scored, it is {shown['H0']:.1%}. "
+    )
