@@ -16,6 +16,8 @@ from measuring import duration, one_core, print_table
 import bayesdiff as bd
 
 Measured = tuple[pd.DataFrame, float, int]
+# Default rows are over too soon to be worth sending anywhere, so three of the five are sampled.
+FAMILIES = {"delay": "student_t", "time": "gamma", "spend": "hurdle_gamma"}
 
 
 def experiment(comparisons: int) -> pd.DataFrame:
@@ -47,6 +49,7 @@ def measure(comparisons: int, **where: object) -> Measured:
 
     threading.Thread(target=watch).start()
     start, named = time.perf_counter(), {"by": "arm", "control": "A", "segments": "segment"}
+    named["family"] = FAMILIES
     rows = bd.batch(frame, metrics=list(frame)[2:], engine="embedded", rng=1, **named, **where)
     done.set()
     return rows, time.perf_counter() - start, peak

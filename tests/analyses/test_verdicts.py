@@ -104,3 +104,13 @@ def test_turning_a_metric_upside_down_changes_no_chance(metrics):
     turned["shrunken_estimate"] *= signs
     assert turned[LEARNT].to_numpy() == pytest.approx(rows[LEARNT].to_numpy(), abs=ROUNDS)
     assert (rows.adjusted_prob_win <= rows.adjusted_probability).all()
+
+
+@pytest.mark.parametrize("z", [1, 3, 8, 1000])
+def test_a_lone_row_shrinks_as_its_default_prior_says(z):
+    (row,) = bd.batch_from_stats(means([z], n=10**8), **ARMS).itertuples()
+    effects = np.linspace(z - 9, z + 9, 2001)
+    weights = stats.norm.pdf(z - effects) * stats.cauchy.pdf(effects, 0, 5)
+    expected = row.probability * np.average(effects, weights=weights)
+    # Beyond a z of 40, it is shrunk as at 40, by 2 / 40 errors.
+    assert row.shrunken_estimate / row.sd == pytest.approx(expected, abs=0.05 if z > 40 else 0.005)

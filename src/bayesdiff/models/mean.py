@@ -178,8 +178,8 @@ class Mean(TwoGroupModel):
 
     @property
     def on_effect(self) -> Hypotheses:
-        tested = self.tested
-        is_default = tested.prior and not tested.is_stated and tested.regions == [EVERYWHERE]
+        (unit, prior), tested = self.shared_scale, self.tested
+        is_default = tested.prior == prior.times(unit) and tested.regions == [EVERYWHERE]
         return self._default if is_default else super().on_effect
 
     def under_h1(self, effect: Marginal) -> dict[str, Marginal]:

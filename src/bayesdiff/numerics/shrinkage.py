@@ -151,9 +151,12 @@ def learn(rows: Rows) -> Learnt:
     support, learnt_mean = bumps.summed(signs[..., None] * sizes * by_bump)
     (own, own_mean), support = default.summed(by_default), support.sum(axis=1)
     total = np.maximum(support.sum(axis=0) + at_default + nulls * at_null, 1e-300)
-    means = (learnt_mean.sum(axis=0) + own_mean) / total * np.hypot(rows.z, 1) / np.hypot(z, 1)
+    # Back from the z that stood in for the row's own, and from the greatest that is worked with.
+    chances, within = (support + own) / total, rows.z.clip(-_LARGEST_Z, _LARGEST_Z)
+    means = (learnt_mean.sum(axis=0) + own_mean) / total * np.hypot(within, 1) / np.hypot(z, 1)
+    means += (rows.z - within) * chances.sum(axis=0)
     with np.errstate(divide="ignore"):
-        return Learnt((support + own) / total, means, np.log(support) + peak, nulls)
+        return Learnt(chances, means, np.log(support) + peak, nulls)
 
 
 def _fixed_point(updated: Callable[[Array], Array], shares: Array) -> Array:

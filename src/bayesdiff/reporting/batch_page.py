@@ -11,10 +11,14 @@ from bayesdiff.analyses.batch.learning import BETTER, SURE, UNCLEAR, UNTRUSTED, 
 from bayesdiff.core.intervals import Interval
 from bayesdiff.models.words import listed
 from bayesdiff.reporting import batch_tables, methods
-from bayesdiff.reporting.batch_tables import Row, name_of
+from bayesdiff.reporting.batch_tables import Row
 from bayesdiff.reporting.document import Block, Facts, Finding, Page
 
-COLUMNS = {"metric", "arm", "control", "verdict", "estimate", "log_bf10", "lift", "problems"}
+COLUMNS = {
+    *("metric", "arm", "control", "verdict", "better", "is_rate", "family", "problems"),
+    *("n_x", "n_y", "omitted", "mean_x", "mean_y", "lift", "lift_low", "lift_high", "estimate"),
+    *("shrunken_estimate", "prob_win", "prob_best", "expected_loss", "log_bf10"),
+}
 _MOST_ROWS, _MOST_NAMED, _MOST_REMARKS, _MOST_IN_A_REMARK = 2000, 12, 20, 4
 _MEANINGS = {
     BETTER: f"At least {SURE:.0%} sure to beat the control, allowing for the rest of the batch.",
@@ -33,7 +37,8 @@ def of_batch(frame: pd.DataFrame) -> Page:
     rows = frame.rename(columns=dict(zip(ci.columns, ("low", "high"), strict=True)))
     rows = rows.to_dict("records")
     for row in rows:
-        row["segment"] = tuple(f"{name} {_label(row[name])}" for name in segments)
+        own = (f"{name} {_label(row[name])}" for name in segments)
+        row["name"] = str(row["metric"]), *own, f"{row['arm']} − {row['control']}"
     shown = rows[:_MOST_ROWS]
     comparisons: list[Block] = [
         f"Each bar is the {interval} of the arm's change from the control: the range that is "
@@ -94,14 +99,10 @@ def _findings(rows: list[Row]) -> list[Finding]:
     for verdict in (BETTER, WORSE):
         own = [row for row in rows if row["verdict"] == verdict]
         own.sort(key=lambda row: -abs(row["estimate"] / (row["high"] - row["low"])))
-        items = [(_in_full(row), batch_tables.change(row)) for row in own[:_MOST_NAMED]]
+        items = [(", ".join(row["name"]), batch_tables.change(row)) for row in own[:_MOST_NAMED]]
         if own:
             found.append(Finding(verdict, items, len(own) - len(items)))
     return found
-
-
-def _in_full(row: Row) -> str:
-    return f"{row['metric']}, {name_of(row)}"
 
 
 def _remarks(rows: list[Row], column: str) -> list[str]:
@@ -125,18 +126,15 @@ def _remarks(rows: list[Row], column: str) -> list[str]:
 
 def _which(own: list[Row], rows: list[Row]) -> str:
     """By what they have in common, if no other row has that."""
-
-    def parts(row: Row) -> tuple[str, ...]:
-        return str(row["metric"]), *row["segment"], f"{row['arm']} − {row['control']}"
-
-    first = parts(own[0])
-    common = [at for at, part in enumerate(first) if all(parts(row)[at] == part for row in own)]
-    alike = sum(all(parts(row)[at] == first[at] for at in common) for row in rows)
+    first = own[0]["name"]
+    common = [at for at, part in enumerate(first) if all(row["name"][at] == part for row in own)]
+    alike = sum(all(row["name"][at] == first[at] for at in common) for row in rows)
     if own[1:] and alike == len(own):
         of = f" of {', '.join(first[at] for at in common)}" if common else ""
         return f"{'Both' if len(own) == 2 else f'All {len(own):,}'} comparisons{of}"
     more = len(own) - _MOST_IN_A_REMARK
-    return "; ".join(map(_in_full, own[:_MOST_IN_A_REMARK])) + f"; and {more:,} more" * (more > 0)
+    named = "; ".join(", ".join(row["name"]) for row in own[:_MOST_IN_A_REMARK])
+    return named + f"; and {more:,} more" * (more > 0)
 
 
 def _methods(frame: pd.DataFrame) -> str:

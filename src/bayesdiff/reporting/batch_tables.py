@@ -12,16 +12,13 @@ from bayesdiff.reporting.document import Bar, Line, Metric, Table
 from bayesdiff.results import wording
 
 Row = dict[str, Any]
+"""One of the batch's, with a `name`: its metric, each of its segments, and its contrast."""
 _WIDEST = 3  # times the usual bar; one that is longer is cut, so that it does not squash the rest
 _CHANCES = {
     "adjusted_prob_win": "Chance of a gain",
     "prob_at_least": "Clears the margin",
     "prob_within_margin": "Within the null's margin",
 }
-
-
-def name_of(row: Row) -> str:
-    return ", ".join([*row["segment"], f"{row['arm']} − {row['control']}"])
 
 
 def _has_lift(row: Row) -> bool:
@@ -82,7 +79,7 @@ def _of_metric(name: str, rows: list[Row], interval: str) -> Metric:
 
     lines = [
         Line(
-            name_of(row),
+            ", ".join(row["name"][1:]),
             row["verdict"],
             bar(row),
             [
@@ -126,7 +123,7 @@ def details(rows: list[Row], interval: str) -> Table:
     header += ["BF10", "wins", "best arm", "expected loss"]
     lines = [
         [
-            f"{row['metric']}, {name_of(row)}",
+            ", ".join(row["name"]),
             *(["–"] * (len(header) - 1) if math.isnan(row["estimate"]) else _cells(row)),
         ]
         for row in rows

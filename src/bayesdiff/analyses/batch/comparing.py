@@ -36,6 +36,10 @@ TESTS: dict[str, Callable[..., Any]] = {
     "paired": ttest_paired,
     "averaged": ttest_averaged,
 }
+_NO_POSTERIOR = (
+    "The effect's posterior under your prior could not be found, so there is no verdict; check "
+    "that the prior allows for an effect of this size."
+)
 _PLAIN: dict[str, Any] = {"alternative": "two-sided", "null": 0}
 
 
@@ -188,9 +192,12 @@ def compare(jobs: Sequence[Job | InputError]) -> list[Row]:
         if isinstance(job, Job) and job.comparer.plain is not job.comparer
     }
     plain = dict(enumerate(rows)) | dict(zip(cut, _rows([*cut.values()]), strict=True))
-    for index, row in enumerate(rows):
+    for index, (job, row) in enumerate(zip(jobs, rows, strict=True)):
         row["plain_log_bf10"] = plain[index].get("log_bf10", math.nan)
         row |= {name: plain[index].get(name, math.nan) for name in ("h1_estimate", "h1_positive")}
+        if isinstance(job, Job) and job.comparer.states_prior and "log_bf10" in row:
+            is_known = not math.isnan(row["plain_log_bf10"] + row["h1_positive"])
+            row["problems"] = row["problems"] or ("" if is_known else _NO_POSTERIOR)
     return rows
 
 

@@ -22,7 +22,7 @@ BY_METRIC = ("better", "at_least", "null", "alternative", "prior", "family", "un
 
 def refuse_unknown(test: str, options: Mapping[str, Any]) -> None:
     require_choice("test", test, TESTS)
-    legal = {*defaults_of(test), *FitOptions.__annotations__, "better", "at_least", "units"}
+    legal = {*defaults_of(test), *FitOptions.__annotations__, "better", "at_least"}
     if unknown := sorted(set(options) - (legal - {"x", "y", "options", "counts"})):
         takers = [repr(other) for other in TESTS if unknown[0] in defaults_of(other)]
         where = f"; it belongs to test={' or '.join(takers)}" if takers else ""

@@ -23,12 +23,15 @@ def mismatches(layout: Layout, split: Any, comparisons: list[Comparison]) -> lis
         shares[_planned(layout, arm)] = require_number(f"split[{arm!r}]", share, positive=True)
     if lacking := [arm for arm, share in zip(layout.arms, shares, strict=True) if not share]:
         raise InputError(f"split has no share for {listed(lacking)}; give one to every arm.")
-    assigned = lru_cache(1)(layout.assigned)
+
+    @lru_cache(1)
+    def assigned(metric: Any) -> tuple[np.ndarray, np.ndarray]:
+        return (sizes := layout.assigned(metric)), sizes.sum(axis=0)
 
     def mismatch(comparison: Comparison) -> str:
-        (segment, x, y), sizes = comparison.cells, assigned(comparison.metric)
+        (segment, x, y), (sizes, totals) = comparison.cells, assigned(comparison.metric)
         share = shares[x] / (shares[x] + shares[y])
-        checks = [("", sizes[:, [x, y]].sum(axis=0), 1)]
+        checks = [("", totals[[x, y]], 1)]
         checks += [(" in this segment", sizes[segment, [x, y]], len(sizes))] * (len(sizes) > 1)
         for where, (a, b), tests in checks:
             tails = special.betainc([a, b], [b + 1, a + 1], [share, 1 - share])

@@ -43,6 +43,8 @@ class Totals(Layout):
             if name in present
         }
         super().__init__(frame, list(metrics.cat.categories), by, control, segments, spelling)
+        if (metrics.isna() | self.labels.isna()).all():
+            raise InputError(f"No row has both a metric and a label in {quoted(by)}; fill them in.")
         self._places: dict[tuple[Any, int, int], int] = {}
         names = metrics.tolist()
         for segment, arm in np.ndindex(len(self.segments), len(self.arms)):
