@@ -39,7 +39,10 @@ def of_metrics(
     means = pd.DataFrame(values.T).groupby(arms).transform("mean").to_numpy().T
     values = np.nan_to_num(values - means)
     values /= np.maximum(np.linalg.norm(values, axis=1, keepdims=True), 1e-300)
-    squares = (np.linalg.multi_dot([values, values.T, values]) * values).sum(axis=1)
+    if len(metrics) <= size:
+        squares = np.square(values @ values.T).sum(axis=1)
+    else:  # the same, without a table of every pair of metrics
+        squares = np.vecdot(values @ (values.T @ values), values)
     chance = 1 / max(size - len(np.unique(arms)), 2)
     return np.maximum((squares - chance * len(metrics)) / (1 - chance), 1)
 
