@@ -24,7 +24,7 @@ from bayesdiff.models.words import Words
 from bayesdiff.numerics.likelihood import ImpliedPrior
 from bayesdiff.numerics.marginal import Marginal
 from bayesdiff.numerics.marginals import Marginals
-from bayesdiff.numerics.rates import MANY, DifferenceLikelihood, Rates, of_rate
+from bayesdiff.numerics.rates import MANY, DifferenceLikelihood, Rates, of_rates
 
 _UNIFORM = {"mu_x": Beta(1, 1), "mu_y": Beta(1, 1)}
 _JEFFREYS = {"mu_x": Beta(0.5, 0.5), "mu_y": Beta(0.5, 0.5)}
@@ -110,7 +110,7 @@ class RatesForm(StackableForm):
             return self.rates.differences()
         if name in (RELATIVE, "risk_ratio"):
             return self.rates.log_ratios().mapped(np.expm1 if name == RELATIVE else np.exp, np.exp)
-        return of_rate(self.rates.y if name == "mu_y" else self.rates.x)
+        return of_rates(self.rates.y if name == "mu_y" else self.rates.x)
 
 
 @dataclass(frozen=True, eq=False)

@@ -202,7 +202,11 @@ def _moments(shapes: Shapes) -> tuple[Numbers, Numbers]:
     return a / (a + b), np.sqrt(a * b / (a + b + 1)) / (a + b)
 
 
-def of_rate(shapes: Shapes) -> Marginals:
+def of_rate(shapes: Shapes) -> Marginal:
+    return of_rates(shapes).only
+
+
+def of_rates(shapes: Shapes) -> Marginals:
     """By way of its logit, whose density is smooth even where the rate's has a pole."""
     table = np.reshape(shapes, (2, -1))
     centres, sds = _logit_moments((table[0], table[1]))
