@@ -18,6 +18,7 @@ from bayesdiff.core.errors import InputError
 from bayesdiff.tables import outcomes
 
 _MOST_CELLS, _MOST_UNITS = 5_000_000, 5000
+_FEW_METRICS = 200  # a matrix product would wake threads, which on a busy machine take far longer
 
 
 def of_metrics(
@@ -39,10 +40,10 @@ def of_metrics(
     means = pd.DataFrame(values.T).groupby(arms).transform("mean").to_numpy().T
     values = np.nan_to_num(values - means)
     values /= np.maximum(np.linalg.norm(values, axis=1, keepdims=True), 1e-300)
-    if len(metrics) <= size:
-        squares = np.square(values @ values.T).sum(axis=1)
-    else:  # the same, without a table of every pair of metrics
-        squares = np.vecdot(values @ (values.T @ values), values)
+    if len(metrics) <= _FEW_METRICS:
+        squares = np.square(np.vecdot(values[:, None], values)).sum(axis=1)
+    else:
+        squares = np.vecdot(np.linalg.multi_dot([values, values.T, values]), values)
     chance = 1 / max(size - len(np.unique(arms)), 2)
     return np.maximum((squares - chance * len(metrics)) / (1 - chance), 1)
 
