@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from bayesdiff.analyses.averaging import ttest_averaged
-from bayesdiff.analyses.batch.reading import Reader, Row
+from bayesdiff.analyses.batch.reading import Reader, Row, effect_of
 from bayesdiff.api.groups import two_groups
 from bayesdiff.api.ttests import ttest_independent, ttest_paired
 from bayesdiff.core import inputs
@@ -152,7 +152,7 @@ class Comparer:
 
     @staticmethod
     def _under_h1(model: Model, posterior: Posterior) -> Row:
-        effect = posterior.distribution(model.estimand)
+        effect = effect_of(model, posterior.distribution)
         mean = effect.moments()[0]
         centre = mean if math.isfinite(mean) else float(effect.quantile(0.5))
         return {"h1_estimate": centre, "h1_positive": effect.chance(0, math.inf)}

@@ -80,7 +80,7 @@ def _comparer(test: str, options: dict[str, Any], many_arms: bool) -> Comparer:
         program.settings(program.estimates_part)
     if at_least is not None and model.estimand != DIFFERENCE:
         raise InputError(
-            f"at_least needs a difference in means, which a {model.words.name} does not have; "
+            f"at_least needs a difference in means, which family={model.family!r} does not give; "
             "give an interval as null instead."
         )
     return replace(comparer, is_quick=bool(comparer.kind_of(model)))

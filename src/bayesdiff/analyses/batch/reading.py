@@ -17,6 +17,7 @@ from bayesdiff.models.quantities import DIFFERENCE, RELATIVE, estimated
 from bayesdiff.models.study import Study
 from bayesdiff.numerics import best_arm
 from bayesdiff.numerics.distribution import Distribution, Sampled
+from bayesdiff.numerics.marginal import Marginal
 from bayesdiff.results import sources
 from bayesdiff.results.wording import pull, pull_note
 
@@ -41,12 +42,15 @@ class Reader:
 
     def rows(self, models: Sequence[Model], distribution: ByName) -> list[Row]:
         """The models are of one family, with the same quantities."""
-        first, effect = models[0], distribution(models[0].estimand)
+        first, effect = models[0], effect_of(models[0], distribution)
         figures = self._of_effect(effect, models)
         has_lift = RELATIVE in estimated(first.quantities)
         if first.estimand == DIFFERENCE:
             lift = distribution(RELATIVE) if has_lift else _rough_lift(effect, first)
             figures |= zip(("lift", "lift_low", "lift_high"), lift.interval(self.ci), strict=True)
+        elif _is_of_logs(first):
+            ratios = distribution(first.estimand).interval(self.ci)
+            figures |= zip(("lift", "lift_low", "lift_high"), np.subtract(ratios, 1), strict=True)
         table = np.column_stack([*figures.values()]).tolist()
         rows = [dict(zip(figures, values, strict=True)) for values in table]
         for row, model in zip(rows, models, strict=True):
@@ -77,12 +81,28 @@ class Reader:
         return figures
 
 
+def _is_of_logs(model: Model) -> bool:
+    return model.quantities[model.estimand].is_one_if_equal
+
+
+def effect_of(model: Model, distribution: ByName) -> Distribution:
+    """The estimand; or the log of one that is a ratio, so that 0 is no effect in every row."""
+    found = distribution(model.estimand)
+    if not _is_of_logs(model):
+        return found
+    if isinstance(found, Marginal):
+        return found.mapped(np.log, np.reciprocal)
+    assert isinstance(found, Sampled)
+    return Sampled(np.log(found.draws))
+
+
 def _about(model: Model, median: float) -> Row:
+    as_measured = math.exp if _is_of_logs(model) else float
     study, (unit, prior) = model.study, model.shared_scale
     notes = [*model.cautions(), *sources.unused_covariates(study)]
-    if pulled := pull(model, median):
+    if pulled := pull(model, as_measured(median)):
         notes.append(pull_note(pulled))
-    mean_x, mean_y = model.group_means
+    mean_x, mean_y = map(as_measured, model.group_means)
     return {
         "n_x": study.groups[0].n,
         "n_y": study.groups[1].n,
