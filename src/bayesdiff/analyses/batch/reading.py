@@ -97,12 +97,11 @@ def effect_of(model: Model, distribution: ByName) -> Distribution:
 
 
 def _about(model: Model, median: float) -> Row:
-    as_measured = math.exp if _is_of_logs(model) else float
     study, (unit, prior) = model.study, model.shared_scale
     notes = [*model.cautions(), *sources.unused_covariates(study)]
-    if pulled := pull(model, as_measured(median)):
+    if pulled := pull(model, math.exp(median) if _is_of_logs(model) else median):
         notes.append(pull_note(pulled))
-    mean_x, mean_y = map(as_measured, model.group_means)
+    mean_x, mean_y = model.group_means
     return {
         "n_x": study.groups[0].n,
         "n_y": study.groups[1].n,
