@@ -7,6 +7,7 @@ from typing import Any
 
 import pandas as pd
 
+from bayesdiff.analyses.batch.learning import UNTRUSTED
 from bayesdiff.core.evidence import format_from_log
 from bayesdiff.reporting.document import Bar, Line, Metric, Table
 from bayesdiff.results import wording
@@ -123,7 +124,7 @@ def details(rows: list[Row], interval: str) -> Table:
     header += ["BF10", "wins", "best arm", "expected loss"]
     lines = [
         [
-            ", ".join(row["name"]),
+            ", ".join(row["name"]) + f" ({UNTRUSTED})" * (row["verdict"] == UNTRUSTED),
             *(["–"] * (len(header) - 1) if math.isnan(row["estimate"]) else _cells(row)),
         ]
         for row in rows
