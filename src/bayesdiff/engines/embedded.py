@@ -6,6 +6,7 @@ import os
 import re
 import threading
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import lru_cache
 from pathlib import Path
@@ -13,13 +14,14 @@ from typing import Any
 
 import numpy as np
 
-from bayesdiff.core.arrays import Draws
+from bayesdiff.core.arrays import Array, Draws
 from bayesdiff.core.errors import EngineError, InputError
 from bayesdiff.engines.base import Program, Sampling, Start, by_column
 from bayesdiff.engines.density import Density
 
 _translating = threading.Lock()  # stanc keeps global state
 _loading = threading.Lock()
+_STATISTICS = ("r_hat", "ess_bulk", "ess_tail", "q5", "q95")
 _FEATURES = {
     "Jacobian": "`jacobian +=`",
     "Tuple": "tuples",
@@ -139,3 +141,20 @@ def sample(
         raise _failure("sample", program, error) from None
     table = np.concatenate([fit.sampler_stats, fit.draws()], axis=2)[: sampling.chains]
     return by_column([*stanli.SAMPLER_COLUMNS, *fit.names], table)
+
+
+def rank_checks(draws: Array) -> Array:
+    """Stan's R-hat and bulk and tail effective sizes, of draws shaped (quantity, chain, draw).
+
+    They are NaN where Stan cannot say, as when all chains start with the same value.
+    """
+    if (half := draws.shape[2] // 2) < 2 or np.isnan(draws).any():
+        return np.full((3, len(draws)), np.nan)
+    fit = _stanli().Fit
+    with ThreadPoolExecutor(min(len(draws), os.cpu_count() or 1)) as pool:
+        each = pool.map(lambda one: fit(["q"], one[..., None], None, 0, 0).summary()["q"], draws)
+        found = np.array([[row[name] for name in _STATISTICS] for row in each]).T
+    # If half a chain never visits a tail, Stan makes up a size that passes any check.
+    halves = np.concatenate([draws[..., :half], draws[..., -half:]], axis=1)
+    visits = (found[3] > halves.min(axis=2).T) & (found[4] < halves.max(axis=2).T)
+    return np.where(visits.all(axis=0), found[:3], np.nan)

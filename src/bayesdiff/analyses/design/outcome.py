@@ -22,7 +22,8 @@ class Design(Displayed):
     """What a planned study can show.
 
     Attributes:
-        probability: The target chance of compelling evidence under H1, if `n` was chosen for one.
+        probability: The target chance of compelling evidence under H1, if `n` or `lift` was
+            chosen for one.
         sizes: Sample sizes up to `n`, with their chances under H1 and H0 in `curves`.
         stopping_n: For a sequential design, where each simulated study stopped, by hypothesis.
 
@@ -48,6 +49,11 @@ class Design(Displayed):
     def n_x(self) -> int:
         """With two groups, the size of x."""
         return int(self.plan.sizes(self.n)[0])
+
+    @property
+    def lift(self) -> float | None:
+        """The one that was planned for, or the least that `n` shows. None for a t-test."""
+        return self.plan.metric.lift if self.plan.metric else None
 
     @cached_property
     def n_for_h0(self) -> int | None:
@@ -109,9 +115,10 @@ class Design(Displayed):
     def to_dict(self) -> dict[str, Any]:
         content = {
             name: getattr(self, name)
-            for name in ("n", "n_x", "n_for_h0", "probability", "error", "seed", "margin_shown")
+            for name in ("n", "n_x", "lift", "n_for_h0", "probability", "error", "seed")
         }
         content |= {
+            "margin_shown": self.margin_shown,
             "test": self.plan.test,
             "prior": str(self.prior),
             "threshold": self.plan.threshold,
@@ -127,18 +134,8 @@ class Design(Displayed):
         return (
             f"With {'up to ' if self.stopping_n else ''}{size}, {plan.effect_in_words} gives "
             f"BF10 ≥ {plan.threshold:g} with probability {self.h1.compelling:.1%}. "
-            f"{self._about_the_margin()}{self._about_h0()}"
+            f"{_about_the_margin(self)}{self._about_h0()}"
         ).rstrip()
-
-    def _about_the_margin(self) -> str:
-        if not (shown := self.margin_shown):
-            return ""
-        kind = "non-inferiority margin" if self.plan.tested.is_non_inferiority else "margin"
-        return (
-            f"At that size, the chance of being {SURE:.0%} sure that the effect is within the "
-            f"{kind} is {shown['H1']:.1%}; with {self.plan.under_h0.effect_in_words}, which is "
-            f"where H0 is scored, it is {shown['H0']:.1%}. "
-        )
 
     def _about_h0(self) -> str:
         tested = self.plan.tested
@@ -181,3 +178,14 @@ class Design(Displayed):
 
     def __repr__(self) -> str:
         return wording.page([self.headline()], [self.setting()], wording.aligned(self.rows()))
+
+
+def _about_the_margin(design: Design) -> str:
+    if not (shown := design.margin_shown):
+        return ""
+    kind = "non-inferiority margin" if design.plan.tested.is_non_inferiority else "margin"
+    return (
+        f"At that size, the chance of being {SURE:.0%} sure that the effect is within the "
+        f"{kind} is {shown['H1']:.1%}; with {design.plan.under_h0.effect_in_words}, which is "
+        f"where H0 is scored, it is {shown['H0']:.1%}. "
+    )
