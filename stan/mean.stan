@@ -29,12 +29,13 @@ transformed data {
 }
 parameters {
   real<lower=0> sigma_x;
-  real<lower=0> sigma_y;
+  real logit_rho;  // the log of y's variance over x's
   // The means are sampled in their own standard errors, as small groups would make a funnel of them.
   array[has_effect] real z_diff;
   real z_mu;
 }
 transformed parameters {
+  real sigma_y = sigma_x * exp(logit_rho / 2);
   real error_x = sigma_x / sqrt(n_x);
   real error_y = sigma_y / sqrt(n_y);
   real error_diff = hypot(error_x, error_y);
@@ -48,12 +49,14 @@ transformed parameters {
   real log_effect_prior = cauchy_lpdf(delta | 0, delta_scale);
 }
 model {
-  target += log(error_mu) + has_effect * log(error_diff);  // the Jacobian
-  target += log(2 / sigma_x) + log(2 / sigma_y);           // flat in the log of each variance
-  if (!flat) {
-    target += logistic_lpdf(2 * log(sigma_y / sigma_x) | 0, 1);
+  target += log(error_mu);     // flat in mu_y
+  target += log(2 / sigma_x);  // flat in the log variance
+  if (flat) {
+    target += has_effect * log(error_diff);  // flat in mean_diff
+  } else {
+    target += logistic_lpdf(logit_rho | 0, 1);
     if (has_effect) {
-      target += log_effect_prior - log(pooled_sd);  // mean_diff is delta times pooled_sd
+      target += log_effect_prior + log(error_diff / pooled_sd);  // delta's change with z_diff
     }
   }
   target += group_lpdf(x | weight_x, borrowed[1], mu_x, sigma_x);

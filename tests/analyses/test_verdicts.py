@@ -114,3 +114,19 @@ def test_a_lone_row_shrinks_as_its_default_prior_says(z):
     expected = row.probability * np.average(effects, weights=weights)
     # Beyond a z of 40, it is shrunk as at 40, by 2 / 40 errors.
     assert row.shrunken_estimate / row.sd == pytest.approx(expected, abs=0.05 if z > 40 else 0.005)
+
+
+@pytest.mark.parametrize("sampler", ["importance", "nuts"])
+def test_a_lognormal_row_is_the_normal_row_of_the_logs(sampler):
+    arm = np.resize([*"ABC"], 240)
+    logs = np.random.default_rng(1).normal(np.select([arm == "B", arm == "C"], [0.5, -0.5]), 0.5)
+    options = {"metrics": "v", "test": "independent", "sampler": sampler, **ARMS}
+    rows = bd.batch({"arm": arm, "v": np.exp(logs)}, family="lognormal", **options)
+    of_logs = bd.batch({"arm": arm, "v": logs}, **options)
+    names = ["estimate", "sd", "prob_win", "prob_best", "log_bf10", *LEARNT]
+    assert rows[names].to_numpy() == pytest.approx(of_logs[names].to_numpy(), abs=ROUNDS)
+    assert rows.verdict.tolist() == ["better", "worse"]
+    assert rows.mean_x.tolist() == pytest.approx(np.exp(of_logs.mean_x).tolist())
+    assert (
+        (rows.lift_low < np.expm1(rows.estimate)) & (np.expm1(rows.estimate) < rows.lift_high)
+    ).all()

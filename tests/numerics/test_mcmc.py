@@ -8,9 +8,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import interpolate, signal
+from scipy.stats import qmc
 
 from bayesdiff.fit.checks import Convergence
-from bayesdiff.numerics import mcmc
+from bayesdiff.numerics import mcmc, sobol
 from bayesdiff.numerics.spline import cubic_spline
 
 seeds = st.integers(0, 10**6)
@@ -59,3 +60,9 @@ def test_the_spline_is_scipys(seed, count):
     at = np.linspace(knots[0], knots[-1], 200)
     expected = interpolate.CubicSpline(knots, heights)(at)
     assert cubic_spline(knots, heights, at) == pytest.approx(expected, abs=1e-9)
+
+
+@pytest.mark.parametrize("dimensions", range(1, 9))
+def test_our_sobol_points_are_scipys(dimensions):
+    theirs = qmc.Sobol(dimensions, scramble=False).random_base2(13)
+    assert (sobol._net(13, dimensions) == theirs * 2**30).all()

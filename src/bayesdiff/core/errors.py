@@ -7,6 +7,8 @@ from typing import Any
 
 import numpy as np
 
+_REALS = (float, int, Real)  # the first two are far quicker to check
+
 
 class InputError(ValueError):
     """The data or an option cannot be used. The message names the cause and the remedy."""
@@ -26,7 +28,7 @@ def require_choice(argument: str, value: object, legal: Collection[str]) -> None
 
 
 def require_number(argument: str, value: object, *, positive: bool = False) -> float:
-    if isinstance(value, bool) or not isinstance(value, Real) or not math.isfinite(value):
+    if isinstance(value, bool) or not isinstance(value, _REALS) or not math.isfinite(value):
         raise InputError(f"{argument} is {value!r}; give a finite number.")
     if positive and value <= 0:
         raise InputError(f"{argument} is {value}; give a number above 0.")

@@ -132,6 +132,8 @@ class Hypotheses:
 
     def log_mass(self, scale: Numbers = None) -> Array:
         """The log of the prior mass that H1 keeps."""
+        if scale is None and self.regions == [EVERYWHERE]:  # which every row of a batch asks
+            return np.zeros(())
         return np.logaddexp.reduce([self.prior.log_mass(*cut, scale) for cut in self.regions])
 
     def log_pdf(self, delta: Numbers) -> Array:

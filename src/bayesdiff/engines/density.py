@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from bayesdiff.core.arrays import Array
+from bayesdiff.numerics.spline import cubic_spline
 
 _GRID = 400
 _POINTER, _FLAG = ctypes.c_void_p, ctypes.c_bool
@@ -94,8 +95,6 @@ class Density:
 
         Then a few hundred of the model's own constrained points show the way back for all.
         """
-        from scipy.interpolate import CubicSpline
-
         if len(self.names) == self.size and len(rows) > 2 * _GRID:
             ends = self.unconstrain(np.array([rows.min(axis=0), rows.max(axis=0)]))
             # Shuffled, a parameter that depends on another cannot come out in order.
@@ -106,7 +105,7 @@ class Density:
             with suppress(ValueError):  # out of order, or not finite
                 columns = zip(values.T, grid.T, rows.T, strict=True)
                 points = np.column_stack(
-                    [row if (v == u).all() else CubicSpline(v, u)(row) for v, u, row in columns]
+                    [row if (v == u).all() else cubic_spline(v, u, row) for v, u, row in columns]
                 )
                 some = slice(None, None, len(rows) // 16)
                 if (

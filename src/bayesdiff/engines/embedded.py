@@ -121,8 +121,7 @@ def sample(
     chains = max(sampling.chains, 2)
     warm = start and {
         "inits": np.resize(start.points, (chains, start.points.shape[1])),
-        "metric": "dense_e",
-        "inv_metric": start.covariance,
+        **start.metric,
     }
     try:
         # A Model is unsafe to share between threads, so each run builds its own.

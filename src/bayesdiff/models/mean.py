@@ -77,7 +77,8 @@ class MeanProgram(StanProgram):
 
         def guess(miss: float, spreads: Array) -> dict[str, float]:
             z_diff = -miss / math.hypot(*spreads / np.sqrt(sizes))
-            return {"sigma_x": spreads[0], "sigma_y": spreads[1], "z_diff": z_diff, "z_mu": 0}
+            logit_rho = 2 * math.log(spreads[1] / spreads[0])
+            return {"sigma_x": spreads[0], "logit_rho": logit_rho, "z_diff": z_diff, "z_mu": 0}
 
         guesses = [guess(0, sds)] if part.region else []
         if not part.for_estimates:

@@ -120,11 +120,13 @@ def _over_mixing_variance(t: Array, df: Array, prior_n: Array) -> Integral:
     floor = power * np.log1p(ratio / 2) - np.log(rate / prior_n)
     reach = np.where(floor > 25, np.minimum(1, 40 / prior_n), 40 / prior_n) * rate
     halves = np.zeros((2, len(t)))
-    for index, u in enumerate(np.arange(-2.8, math.log(max(reach.max(), 20)) + _STEP, _STEP)):
+    last = np.log(np.maximum(reach, 20)) + _STEP
+    for index, u in enumerate(np.arange(-2.8, last.max(), _STEP)):
         node = math.exp(u - math.exp(-u))
         y = node / rate
         shrink = 1 / (1 + y)
         height = np.exp(-0.5 * prior_n * y - power * np.log1p(ratio * y * shrink))
+        height *= u < last  # each stops at its own reach, so that no other changes its digits
         halves[index % 2] += node * (1 + math.exp(-u)) * height * np.sqrt(shrink)
     total = halves.sum(axis=0)
     area = _STEP * total / rate * np.sqrt(prior_n / (2 * math.pi))
