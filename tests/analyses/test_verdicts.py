@@ -130,3 +130,10 @@ def test_a_lognormal_row_is_the_normal_row_of_the_logs(sampler):
     assert (
         (rows.lift_low < np.expm1(rows.estimate)) & (np.expm1(rows.estimate) < rows.lift_high)
     ).all()
+
+
+def test_pairs_of_yes_and_no_that_all_rise_have_a_row():
+    table = pd.DataFrame({"arm": ["A", "B"] * 9, "who": np.repeat(range(9), 2), "ok": [0, 1] * 9})
+    rows = bd.batch(table, metrics="ok", by="arm", control="A", test="paired", id="who")
+    assert rows.bf10[0] == pytest.approx(2**9 / 10, 1e-4)
+    assert (rows.family[0], rows.verdict[0]) == ("binomial", "better")

@@ -123,7 +123,7 @@ def _rough_lift(effect: Distribution, model: Model) -> Sampled:
     variance = y.sd**2 / y.n
     if model.study.pairs:
         whole = model.study.samples[0].sd ** 2 / y.n
-        slope = ((x.sd**2 / x.n - variance) / whole - 1) / 2
+        slope = ((x.sd**2 / x.n - variance) / (whole or 1) - 1) / 2
     else:
         whole = x.sd**2 / x.n + variance
         slope = -variance / whole
