@@ -56,6 +56,8 @@ def analyses(table: pd.DataFrame, folder: Path) -> Work:
     ranking = partial(lambda: bd.compare({"a": fresh(estimate), "b": fresh(estimate)}))
     work: Work = {
         "`ttest_paired`": partial(bd.ttest_paired, x, y, **options),
+        "`ttest_paired`, yes and no": partial(bd.ttest_paired, x > 100, y > 100, **options),
+        "`ttest_paired`, ranks": partial(bd.ttest_paired, x, y, family="rank"),
         "`ttest_independent`": partial(bd.ttest_independent, x, y, **options),
         "`ttest_independent`, Student-t": partial(
             bd.ttest_independent, x, y, family="student_t", **options

@@ -204,19 +204,25 @@ def test_it_is_the_t_test_in_every_way(fit, grip, grip_result, tmp_path):
         bd.compare({"own": result, "other units": other})
 
 
-def test_inits_reach_a_posterior_that_random_starts_cannot(fit, engine, tmp_path):
-    text = of_mean(
-        "matrix[2, 1] m;",
-        "to_vector(m) ~ normal(100, 1); if (m[1, 1] < 50) reject(m);",
-        "m[1, 1] - 100",
-    )
-    options = {"inits": {"m": [[100], [0]]}, "max_depth": 2, "engine": engine}
-    result = fit(text, {"y": Y}, **options)
-    row = result.summary().loc["m[1,1]"]
-    assert_agree(row["mean"], 100 + sum(Y) / 9, row["mcse_mean"])
-    assert result.to_arviz().sample_stats["tree_depth"].max() == 2
-    evidence = bd.marginal_likelihood(tmp_path / "own.stan", {"y": Y}, rng=1, **options)
-    assert_agree(evidence.log_value, log_evidence(stats.norm()), evidence.error)
+FAR = of_mean(
+    "matrix[2, 1] m; real b;",
+    "to_vector(m) ~ normal(100, 1); b ~ normal(0, 1); if (m[1, 1] < 50) reject(m);",
+    "m[1, 1] - 100 + b",
+)
+FAR_START = {"inits": {"m": [[100], [0]]}, "max_depth": 3}
+
+
+def test_inits_reach_a_posterior_that_random_starts_cannot(fit, engine):
+    result = fit(FAR, {"y": Y}, effect="b", engine=engine, **FAR_START)
+    expected = log_evidence(stats.norm(0, 2**0.5)) - log_evidence(stats.norm())
+    assert_agree(result.bayes_factor.log_bf10, expected, result.bayes_factor.error)
+    assert result.to_arviz().sample_stats["tree_depth"].max() == 3
+    assert result.engine == engine
+
+
+def test_marginal_likelihood_takes_them_too(evidence):
+    found = evidence(FAR, {"y": Y}, **FAR_START)
+    assert_agree(found.log_value, log_evidence(stats.norm(0, 2**0.5)), found.error)
 
 
 def test_an_exported_fit_with_an_edited_prior_gets_a_report(latte_result, tmp_path, capsys):

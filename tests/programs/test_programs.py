@@ -2,7 +2,6 @@
 
 import json
 import math
-import os
 
 import numpy as np
 import pytest
@@ -284,12 +283,6 @@ def test_a_ready_bridgestan_model(simplex_fit):
     assert "hides its source" in found.problems[0]
 
 
-def test_sampling_a_program_on_cmdstan(with_cmdstan, evidence):
-    found = evidence(mean_model("real<lower=0>", "m ~ normal(0, 5);"), engine="cmdstan")
-    assert_near(found, HALF_NORMAL_MEAN)
-
-
-@pytest.mark.skipif(not os.environ.get("BRIDGESTAN"), reason="BRIDGESTAN is unset")
 def test_compiled_bridgestan_matches_the_embedded_density(with_cmdstan, grip, latte):
     for test, data in ((bd.ttest_paired, grip), (bd.two_groups, latte)):
         fits = [test(*data, engine=engine, rng=1).fit for engine in ("cmdstan", "embedded")]

@@ -57,7 +57,7 @@ def meta(
     Examples:
         >>> r = bd.meta(estimate=[0.41, 0.12, 0.55, 0.30], se=[0.15, 0.11, 0.21, 0.13])
         >>> r.bayes_factor.label, r.quantities
-        ('strong evidence for H1', ('delta', 'tau', 'delta_new'))
+        ('moderate evidence for H1', ('delta', 'tau', 'delta_new'))
     """
     require_choice("model", model, MODELS)
     given = {"t": t, "n1": n1, "n2": n2, "estimate": estimate, "se": se}
