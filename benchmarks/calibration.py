@@ -109,7 +109,7 @@ def best(
     rng: np.random.Generator, effect: bool, *, family: str, lower: float | None = None
 ) -> Simulation:
     locs, scales = np.array([11.0, 10.0]), np.array([2.0, 1.0])
-    priors = _by_group(mu=map(bd.Normal, locs, scales)) | {"sigma": bd.Uniform(0.5, 3)}
+    priors = _by_group(mu=map(bd.Normal, locs, scales, strict=True)) | {"sigma": bd.Uniform(0.5, 3)}
     if not effect:
         # Given that the means are equal, their density is the product of the two priors.
         precisions = scales**-2

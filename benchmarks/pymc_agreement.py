@@ -212,7 +212,7 @@ class Case:
     def elpd(self) -> Pair:
         return Pair(
             Estimate(self.result.loo().elpd, _elpd_error(self.result.to_arviz())),
-            Estimate(float(az.loo(self.idata).elpd_loo), _elpd_error(self.idata)),
+            Estimate(float(az.loo(self.idata).elpd), _elpd_error(self.idata)),
         )
 
     @cached_property

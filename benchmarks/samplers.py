@@ -75,7 +75,7 @@ def compared(index: int) -> dict[str, Any] | None:
     shares = [np.mean(each < np.quantile(draws[1], [[0.1], [0.5], [0.9]]), 1) for each in draws]
     sizes = [min(r.convergence.ess_bulk.min(), r.convergence.ess_tail.min()) for r in (quick, slow)]
     errors = np.sqrt(np.outer(1 / np.array(sizes), [0.09, 0.25, 0.09]))
-    found["quantiles"] = max(map(gap, *shares, *errors))
+    found["quantiles"] = max(map(gap, *shares, *errors, strict=True))
     ours = quick.cross_checks.get("importance")
     theirs = slow.cross_checks.get("exact") or slow.fit.bayes_factor
     if ours and theirs:

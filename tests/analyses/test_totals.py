@@ -99,8 +99,10 @@ def test_rows_of_all_sizes_are_their_single_fits(seed, alternative):
     table = table.assign(metric=np.arange(8).repeat(2), arm=["B", "A"] * 8)
     for row in bd.batch_from_stats(table, alternative=alternative, **ARMS).itertuples():
         at = int(row.metric)
-        pair = map(inputs.from_stats, "xy", mean[at], sd[at], n[at])
-        pair = pair if at < 4 else map(inputs.from_successes, "xy", successes[at], n[at])
+        pair = map(inputs.from_stats, "xy", mean[at], sd[at], n[at], strict=True)
+        pair = (
+            pair if at < 4 else map(inputs.from_successes, "xy", successes[at], n[at], strict=True)
+        )
         form = (model := form_of(*pair, alternative)).closed_form
         effect, lift = map(form.marginal, ("mean_diff", "relative_mean_diff"))
         alone = *effect.moments(), *effect.hdi(0.95), *lift.interval(Interval())
@@ -117,7 +119,7 @@ def test_two_means_against_their_t_distributions(log_n, ratio, z, level):
     x, y = (stats.t(n - 1, at, sd) for n, at, sd in ((2 * n_y, level + z, ratio), (n_y, level, 1)))
     sds = ratio * (2 * n_y) ** 0.5, n_y**0.5
     form = form_of(
-        *map(inputs.from_stats, "xy", (level + z, level), sds, (2 * n_y, n_y))
+        *map(inputs.from_stats, "xy", (level + z, level), sds, (2 * n_y, n_y), strict=True)
     ).closed_form
     means, shares = level + np.sinh(np.linspace(-4, 4, 4001)), np.array([0.01, 0.3, 0.975])
     for name, unit in (("mean_diff", 1), ("relative_mean_diff", np.abs(means))):

@@ -55,7 +55,7 @@ def test_rates(hits, n, mean, sd, higher, bf10):
 def test_rates_are_jeffreys_betas_and_compare_with_fishers_test(n_x, n_y, k_x, k_y, are_common):
     hits = [min(k**2 // 40, n) for k, n in ((k_x, n_x), (k_y, n_y))]
     hits = [n_x - hits[0], n_y - hits[1]] if are_common else hits
-    x, y = map(inputs.from_successes, "xy", hits, (n_x, n_y))
+    x, y = map(inputs.from_successes, "xy", hits, (n_x, n_y), strict=True)
     model = two_group_model((x, y), "auto", None, None, None)
     of_x, of_y = (stats.beta(k + 0.5, n - k + 0.5) for k, n in zip(hits, (n_x, n_y), strict=True))
     shares = np.array([0.025, 0.3, 0.7, 0.975])

@@ -210,7 +210,7 @@ def test_bridgestan_density_matches_scipy(model, part, reference):
     assert density.with_gradient(points[0])[1] == pytest.approx(slopes, rel=1e-4, abs=1e-4)
 
 
-# Each compile takes up to a minute, so CmdStan runs the simplest programs only among the slow tests.
+# Each compile takes up to a minute, so the simplest programs meet CmdStan only in slow tests.
 SIMPLEST = ("binomial", "negative_binomial", "gamma_shape_rate")
 
 

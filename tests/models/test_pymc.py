@@ -71,8 +71,8 @@ def with_a_variable_for_each_group(order):
         mu, sigma = pm.Flat("mu", dims="group"), pm.HalfFlat("sigma", dims="group")
         for index in order:
             pm.Normal("xy"[index], mu[index], sigma[index], observed=QUICK.samples[index])
-        idata = az.from_dict(observed_data=dict(zip("xy", QUICK.samples, strict=True)))
-        idata.add_groups(posterior=QUICK.idata.posterior)
+        idata = az.from_dict({"observed_data": dict(zip("xy", QUICK.samples, strict=True))})
+        idata["posterior"] = QUICK.idata.posterior
         return pm.compute_log_likelihood(idata, progressbar=False)
 
 

@@ -66,3 +66,12 @@ def test_the_spline_is_scipys(seed, count):
 def test_our_sobol_points_are_scipys(dimensions):
     theirs = qmc.Sobol(dimensions, scramble=False).random_base2(13)
     assert (sobol._net(13, dimensions) == theirs * 2**30).all()
+
+
+def test_pareto_k_tells_no_tail_from_a_heavy_one():
+    uniform = np.random.default_rng(1).random(8000)
+    assert mcmc.pareto_k(np.where(uniform < 0.04, 0, -np.inf)) == 0
+    assert mcmc.pareto_k(np.where(uniform < 0.001, 0, -np.inf)) > mcmc.PARETO_K_LIMIT
+    for shape in (0.3, 1.0):
+        error = (1 + shape) / np.sqrt(3 * np.sqrt(uniform.size))
+        assert mcmc.pareto_k(-shape * np.log(uniform)) == pytest.approx(shape, abs=4 * error)

@@ -87,8 +87,6 @@ def parts(draw, name):
 def test_each_gives_zero_or_is_refused(evidence):
     proper, improper = [], []
 
-    @settings(max_examples=120)
-    @given(parts("a"), st.none() | parts("b"))
     def check(first, second):
         chosen = [first, second] if second else [first]
         declarations, derived, model, are_proper = zip(*chosen, strict=True)
@@ -99,13 +97,15 @@ def test_each_gives_zero_or_is_refused(evidence):
         outcomes = proper if all(are_proper) else improper
         try:
             found = evidence(code, draws=1000)
-        except (bd.InputError, bd.EvidenceError):
+        except bd.InputError, bd.EvidenceError:
             outcomes.append(False)
         else:
             assert_agree(found.log_value, 0, found.error)
             outcomes.append(True)
 
-    check()
+    faulty = parts("a").filter(lambda part: not part.is_proper)
+    for firsts, count in ((parts("a"), 80), (faulty, 30)):
+        settings(max_examples=count)(given(firsts, st.none() | parts("b"))(check))()
     print(
         f"gave 0: {sum(proper)} of {len(proper)} proper, {sum(improper)} of {len(improper)} others"
     )

@@ -79,9 +79,7 @@ def test_summary_is_arvizs(latte_result):
         == "mean sd median hdi_low hdi_high mcse_mean mcse_sd ess_bulk ess_tail r_hat"
     )
     loo = arviz.loo(data)
-    assert latte_result.loo().elpd == pytest.approx(
-        getattr(loo, "elpd_loo", None) or loo.elpd, abs=0.02
-    )
+    assert latte_result.loo().elpd == pytest.approx(loo.elpd, abs=0.02)
 
 
 def test_the_error_of_an_sd_allows_for_sticky_squares():
@@ -135,7 +133,7 @@ def test_compare_columns_by_hand():
         bd.compare(fits | {"other": bd.two_groups(x, y + 1, rng=1)})
 
 
-def test_an_outlier_raises_the_pareto_warning(latte, latte_result):
+def test_an_outlier_raises_the_pareto_warning(latte, grip_result):
     fits = {
         seed: bd.two_groups([*latte[0], 700], latte[1], family="normal", rng=seed)
         for seed in (1, 2)
@@ -143,7 +141,7 @@ def test_an_outlier_raises_the_pareto_warning(latte, latte_result):
     assert bd.compare(fits)["warning"].all()
     assert fits[1].loo().warning.endswith("of 29 observations have Pareto k above 0.7")
     assert fits[1].loo().pareto_k.argmax() == 14
-    assert latte_result.loo().warning is None
+    assert grip_result.loo().warning is None
 
 
 def test_improper_priors_cancel_only_against_themselves(latte, latte_result):

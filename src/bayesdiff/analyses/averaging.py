@@ -1,7 +1,5 @@
 """A t-test averaged over an effect, unequal variances and outliers (Maier et al.)."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass, replace
 from functools import cached_property

@@ -1,7 +1,5 @@
 """Estimating how two groups differ: priors on each group's parameters, and the difference first."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from typing import Any, Unpack
 
@@ -103,7 +101,7 @@ def proportions(
     """
     if np.shape(successes) != (2,) or np.shape(trials) != (2,):
         raise InputError("successes and trials each need a pair, (x, y).")
-    x, y = map(inputs.from_successes, "xy", successes, trials)
+    x, y = map(inputs.from_successes, "xy", successes, trials, strict=True)
     groups = observations.independent(x, y, {"labels": labels}, None)
     model = two_group_model(groups, "binomial", None, None, priors)
     return fit(with_hypotheses(model, Question(prior, alternative, null, units)), options)

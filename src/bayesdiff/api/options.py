@@ -67,7 +67,7 @@ def refuse_others(given: Iterable[str], legal: Iterable[str]) -> None:
 
 def _keywords(function: Callable[..., Any]) -> set[str]:
     found = set()
-    for name, parameter in inspect.signature(function, eval_str=True).parameters.items():
+    for name, parameter in inspect.signature(function).parameters.items():
         if parameter.kind is not parameter.VAR_KEYWORD:
             found.add(name)
         else:

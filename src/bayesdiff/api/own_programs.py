@@ -1,7 +1,5 @@
 """Any Stan program: its whole analysis, or its marginal likelihood alone."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Collection
 from dataclasses import replace

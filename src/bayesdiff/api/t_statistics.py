@@ -1,7 +1,5 @@
 """Bayes factors from what papers report: of each t statistic, or of several studies together."""
 
-from __future__ import annotations
-
 import warnings
 from collections.abc import Iterable
 from typing import Any, Unpack

@@ -1,7 +1,5 @@
 """Bayesian t-tests: a prior on the standardised effect `delta`, and the Bayes factor first."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Unpack
 

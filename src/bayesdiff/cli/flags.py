@@ -49,7 +49,7 @@ def parse_prior(text: str) -> priors.Prior:
         return kind(*(float(number) for number in numbers.split(",") if number.strip()))
     except InputError as error:
         raise argparse.ArgumentTypeError(str(error).rstrip(".")) from None
-    except (KeyError, TypeError, ValueError):
+    except KeyError, TypeError, ValueError:
         raise argparse.ArgumentTypeError(
             f"{text!r} is not a prior; write one like 'cauchy(0, 0.707)', 'normal(0.5, 0.2)' or "
             "'student_t(3, 0.35, 0.1)'"

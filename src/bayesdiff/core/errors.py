@@ -54,7 +54,7 @@ def require_interval(argument: str, value: Any) -> tuple[float, float]:
     """A pair (low, high) with low below high. Either end may be infinite."""
     try:
         low, high = (float(end) for end in value)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise InputError(f"{argument} is {value!r}; give two numbers, (low, high).") from None
     if not low < high:
         raise InputError(
@@ -74,6 +74,6 @@ def seed_from(rng: Any) -> int:
     """The whole number that repeats a fit. `rng` is anything that NumPy can seed from."""
     try:
         generator = np.random.default_rng(rng)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise InputError(f"rng is {rng!r}; give a whole number from 0, or a Generator.") from None
     return int(rng) if isinstance(rng, Integral) else int(generator.integers(2**32))

@@ -52,7 +52,7 @@ class Hypotheses:
     @classmethod
     def of(
         cls, prior: EffectPrior, alternative: str, null: Any, units: str = "sd", factor: float = 1
-    ) -> "Hypotheses":
+    ) -> Hypotheses:
         """Check a t-test's public arguments. `factor` takes what the caller passed to delta."""
         require_prior("prior", prior, EffectPrior)
         is_stated = prior is not DEFAULT_PRIOR
@@ -60,7 +60,7 @@ class Hypotheses:
         return replace(tested, units=units, is_stated=is_stated)
 
     @classmethod
-    def checked(cls, prior: Any, alternative: str, null: Any, factor: float) -> "Hypotheses":
+    def checked(cls, prior: Any, alternative: str, null: Any, factor: float) -> Hypotheses:
         require_choice("alternative", alternative, ALTERNATIVES)
         if isinstance(null, Real) and null != 0:
             raise InputError(
@@ -80,7 +80,7 @@ class Hypotheses:
         return tested
 
     @classmethod
-    def within(cls, bounds: Region, prior: Any, alternative: str, null: Any) -> "Hypotheses":
+    def within(cls, bounds: Region, prior: Any, alternative: str, null: Any) -> Hypotheses:
         """Check those about a user's parameter, whose null may be any value."""
         if prior is not None:
             require_prior("prior", prior, EffectPrior)
@@ -110,7 +110,7 @@ class Hypotheses:
         is_whole = self.interval is None and self.alternative == "two-sided"
         return [self.bounds] if is_whole else [*self._sides.values()]
 
-    def times(self, factor: float) -> "Hypotheses":
+    def times(self, factor: float) -> Hypotheses:
         """The same, about a multiple of the effect."""
         interval = self.interval and (self.interval[0] * factor, self.interval[1] * factor)
         return replace(self, prior=self.prior and self.prior.times(factor), interval=interval)

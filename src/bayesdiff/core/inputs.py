@@ -187,7 +187,7 @@ def all_from_stats(mean: Any, sd: Any, n: Any) -> tuple[Sample, ...]:
     columns = [np.atleast_1d(np.array(column, dtype=object)) for column in (mean, sd, n)]
     if {column.shape for column in columns} not in ({(1,)}, {(2,)}):
         raise InputError("mean, sd and n must be all numbers, or all pairs (x, y).")
-    return tuple(map(from_stats, "xy", *columns))
+    return tuple(map(from_stats, "xy", *columns, strict=False))
 
 
 def from_successes(label: str, successes: Any, trials: Any) -> Sample:

@@ -12,7 +12,7 @@ class Interval(NamedTuple):
     prob: float = 0.95
     kind: str = "hdi"
 
-    def but(self, ci_prob: float | None = None, ci_kind: str | None = None) -> "Interval":
+    def but(self, ci_prob: float | None = None, ci_kind: str | None = None) -> Interval:
         """With any that the caller gave, checked."""
         require_choice("ci_kind", kind := self.kind if ci_kind is None else ci_kind, KINDS)
         prob = self.prob if ci_prob is None else require_probability("ci_prob", ci_prob)

@@ -200,10 +200,10 @@ class AnySize(Prior):
     def size_cdf(self, sizes: Array) -> Array:
         return (np.log(sizes / self.smallest) / math.log(self.largest / self.smallest)).clip(0, 1)
 
-    def times(self, factor: float) -> "AnySize":
+    def times(self, factor: float) -> AnySize:
         return AnySize(self.smallest * factor, self.largest * factor)
 
-    def with_scale(self, scale: float) -> "AnySize":
+    def with_scale(self, scale: float) -> AnySize:
         return self.times(scale / self.largest)
 
     def log_pdf(self, x: Numbers, scale: Numbers = None) -> Array:

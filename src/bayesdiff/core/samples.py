@@ -117,7 +117,7 @@ class Sample:
         return np.ones(len(self.values)) if self.counts is None else self.counts
 
     @property
-    def tally(self) -> "Sample":
+    def tally(self) -> Sample:
         """Equal rows as one, with their count. Rows of several columns are seldom equal."""
         return self if self.columns else Sample(self.label, *self.distinct)
 
@@ -143,7 +143,7 @@ class Sample:
         """How far each value may be from the number that was meant."""
         return self.precision * (np.abs(self.values) if self.origin is None else self.origin)
 
-    def expanded(self) -> "Sample":
+    def expanded(self) -> Sample:
         """One row for each observation."""
         if self.counts is None:
             return self
@@ -151,13 +151,13 @@ class Sample:
             self.select(np.arange(len(self.values)).repeat(self.counts.astype(int))), counts=None
         )
 
-    def spaced(self, size: int) -> "Sample":
+    def spaced(self, size: int) -> Sample:
         """Just so many observations, at even steps through the rows."""
         ranks = np.linspace(0, self.n - 1, size).astype(int)
         rows = ranks if self.counts is None else self.counts.cumsum().searchsorted(ranks + 0.5)
         return replace(self.select(rows), counts=None)
 
-    def select(self, keep: Any) -> "Sample":
+    def select(self, keep: Any) -> Sample:
         own = {name: getattr(self, name) for name in ("values", "counts", "row_labels", "origin")}
         kept = {name: column[keep] for name, column in own.items() if column is not None}
         return replace(self, columns={k: v[keep] for k, v in self.columns.items()}, **kept)

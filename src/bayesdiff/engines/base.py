@@ -39,7 +39,7 @@ class Program:
     source: str
 
     @classmethod
-    def from_file(cls, path: Path) -> "Program":
+    def from_file(cls, path: Path) -> Program:
         return cls(path.stem, _with_includes(path, path.parent, ()))
 
 
@@ -98,7 +98,7 @@ class Sampling:
     max_depth: int = MAX_DEPTH
 
     @classmethod
-    def of(cls, **options: Any) -> "Sampling":
+    def of(cls, **options: Any) -> Sampling:
         """Check the public sampling options."""
         if unknown := [
             name for name in options if name not in cls.__dataclass_fields__ or name == "max_depth"
@@ -120,10 +120,10 @@ class Sampling:
         require_whole("chains × draws", sampling.chains * sampling.draws, least=1, most=MAX_DRAWS)
         return sampling
 
-    def warmup_from(self, start: "Start | None") -> int:
+    def warmup_from(self, start: Start | None) -> int:
         return self.warmup or (QUICK_WARMUP if start and start.metric else FULL_WARMUP)
 
-    def more_careful(self) -> "Sampling":
+    def more_careful(self) -> Sampling:
         """Smaller steps, a tuned metric, and chains four times as long."""
         return replace(
             self,

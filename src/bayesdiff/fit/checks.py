@@ -59,7 +59,7 @@ class Convergence:
     total_draws: int
 
     @classmethod
-    def of(cls, checked: Draws, stats: Draws, max_depth: int = MAX_DEPTH) -> "Convergence":
+    def of(cls, checked: Draws, stats: Draws, max_depth: int = MAX_DEPTH) -> Convergence:
         stacked = np.array(list(checked.values()))
         none = np.zeros((1, 2))  # draws from another sampler lack these
         depth, energy = stats.get("treedepth__", none), stats.get("energy__", none)
@@ -75,7 +75,7 @@ class Convergence:
             )
 
     @classmethod
-    def of_independent(cls, names: list[str], size: float) -> "Convergence":
+    def of_independent(cls, names: list[str], size: float) -> Convergence:
         """Of draws that come from no chain, and are worth so many independent ones."""
         one = np.ones(len(names))
         return cls(
@@ -83,9 +83,7 @@ class Convergence:
         )
 
     @classmethod
-    def of_mixture(
-        cls, parts: Sequence["Convergence"], weights: Array, draws: int
-    ) -> "Convergence":
+    def of_mixture(cls, parts: Sequence[Convergence], weights: Array, draws: int) -> Convergence:
         """Of draws picked from these parts. Picking would hide their faults, so it has theirs."""
         picking = (1 - weights @ weights) / draws
 
@@ -94,7 +92,7 @@ class Convergence:
 
         return cls(
             parts[0].names,
-            np.max([part.r_hat for part in parts], axis=0),
+            np.array([part.r_hat for part in parts]).max(axis=0),
             1 / variance([1 / part.ess_bulk for part in parts]),
             1 / variance([1 / part.ess_tail for part in parts]),
             np.sqrt(variance([part.mcse_share**2 for part in parts])),

@@ -90,7 +90,7 @@ class Reweighted(Likelihood):
         origin = self._null(self.fits[0]).evidence().log_value
         return Integral(log_value - origin, np.where(k <= PARETO_K_LIMIT, error, math.nan))
 
-    def covering(self, tested: Hypotheses, scales: Array) -> "Reweighted":
+    def covering(self, tested: Hypotheses, scales: Array) -> Reweighted:
         found, tried = self, list[float]()
         with track("Sensitivity", len(scales), self.fits[0].sampling.progress) as advance:
             while (scale := found._next_scale(np.sort(scales), tried)) is not None:

@@ -48,7 +48,7 @@ class Run:
     chains: Convergence | None = None
     """The checks of all its draws, if `convergence` is of fewer."""
 
-    def held_to(self, limits: Limits) -> "Run":
+    def held_to(self, limits: Limits) -> Run:
         if faults := (self.chains or self.convergence).problems(limits):
             failure = f"sampling failed its checks ({'; '.join(faults)})"
             return replace(self, marginal=None, failure=failure)

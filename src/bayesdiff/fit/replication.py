@@ -34,15 +34,15 @@ class Replicator:
     def size(self) -> int:
         return self.table[PART].size
 
-    def likeliest(self) -> "Replicator":
+    def likeliest(self) -> Replicator:
         """The one draw of greatest density."""
         best = self.table["lp__"] == self.table["lp__"].max()
         return replace(self, table={name: v[best][None, :1] for name, v in self.table.items()})
 
-    def thinned(self, step: int) -> "Replicator":
+    def thinned(self, step: int) -> Replicator:
         return replace(self, table={name: v[:, ::step] for name, v in self.table.items()})
 
-    def some(self, count: int) -> "Replicator":
+    def some(self, count: int) -> Replicator:
         """About so many draws, evenly spaced."""
         return self.thinned(max(self.size // count, 1))
 

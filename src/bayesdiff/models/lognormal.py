@@ -32,7 +32,7 @@ class Logs(Study):
     """Its samples, pairs and reference are logs."""
 
     @classmethod
-    def of(cls, study: Study) -> "Logs":
+    def of(cls, study: Study) -> Logs:
         if len(study.groups) == 1 and study.reference <= 0:
             raise InputError(
                 f"mu is {study.reference:g}, which has no log; with family={FAMILY!r}, give the "

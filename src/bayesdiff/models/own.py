@@ -98,7 +98,7 @@ class OwnProgram(StanProgram):
             return super().h1_parts
         masses = [self._log_mass(region) for region in self.own.regions]
         weights = np.subtract(masses, np.logaddexp.reduce(masses)).tolist()
-        return [*map(Part, self.own.regions, weights)]
+        return [*map(Part, self.own.regions, weights, strict=True)]
 
     def settings(self, part: Part) -> dict[str, Any]:
         if not self.own:

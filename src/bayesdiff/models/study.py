@@ -41,7 +41,7 @@ class Changes(NamedTuple):
     down: int
     same: int
 
-    def in_words(self, study: "Study") -> str:
+    def in_words(self, study: Study) -> str:
         x, y, *_ = *(group.label for group in study.groups), f"{study.reference:g}"
         return (
             f"{x} was above {y} in {self.up:,} {'pair' if study.pairs else 'case'}"
@@ -61,7 +61,7 @@ class Study:
     pairs: tuple[Sample, Sample] | None = None
     estimates: Estimates | None = field(default=None, kw_only=True)
 
-    def of_rows(self, rows: list[Any]) -> "Study":
+    def of_rows(self, rows: list[Any]) -> Study:
         """With only these rows of each sample."""
         kept = (sample.select(own) for sample, own in zip(self.samples, rows, strict=True))
         return replace(self, samples=tuple(map(linearised, kept)))

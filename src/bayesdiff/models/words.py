@@ -66,7 +66,7 @@ class Words(NamedTuple):
     def title(self) -> str:
         return f"{self.name}, {self.likelihood}"
 
-    def testing(self, tested: Hypotheses, name: str, in_prose: str, sizes: str) -> "Words":
+    def testing(self, tested: Hypotheses, name: str, in_prose: str, sizes: str) -> Words:
         """With these hypotheses about the quantity `name`."""
         is_informed = bool(tested.prior and tested.prior.loc != tested.point)
         return self._replace(
@@ -79,7 +79,7 @@ class Words(NamedTuple):
             sizes="" if is_informed else sizes,
         )
 
-    def testing_delta(self, tested: Hypotheses, in_prose: str = "δ") -> "Words":
+    def testing_delta(self, tested: Hypotheses, in_prose: str = "δ") -> Words:
         priors = {"delta": str(tested.prior)} | self.priors
         words = self._replace(priors=priors, is_standardised=True)
         return words.testing(tested, "delta", in_prose, f"{tested.prior.scale:.3g} SDs")

@@ -29,7 +29,7 @@ def gauss_points(distinct: Points, centre: float, scale: float, refinement: int)
     position = np.arcsinh((values - centre) / scale)
     panel = np.floor((position / _PANEL_WIDTH + 0.5) * 2**refinement)
     edges = np.flatnonzero(np.diff(panel, prepend=-np.inf, append=np.inf))
-    for rows in map(slice, edges[:-1], edges[1:]):
+    for rows in map(slice, edges[:-1], edges[1:], strict=True):
         if rows.stop - rows.start <= _ORDER:
             parts.append(Points(values[rows], weights[rows]))
         else:

@@ -25,7 +25,7 @@ class Average(NamedTuple):
     error: float
 
     @classmethod
-    def of(cls, draws: Array) -> "Average":
+    def of(cls, draws: Array) -> Average:
         return cls(float(draws.mean()), mcmc.mean_error(draws))
 
 

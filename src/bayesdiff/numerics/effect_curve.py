@@ -51,7 +51,7 @@ class EffectCurve(Likelihood):
     @classmethod
     def of(
         cls, draws: Array, log_weights: Array, log_at_zero: float, size: float = 0
-    ) -> "EffectCurve":
+    ) -> EffectCurve:
         """The weights and the height at 0 take the draws' own prior out of their density.
 
         A likelihood of `size` informative values is skewed by about 1 / sqrt(size), which limits

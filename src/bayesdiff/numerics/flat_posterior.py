@@ -104,7 +104,7 @@ class FlatPosterior:
         given, weights = self._mixture(step)
         return density(self, values[..., None], given) * weights
 
-    def _of(self, studies: Indices) -> "FlatPosterior":
+    def _of(self, studies: Indices) -> FlatPosterior:
         if len(studies) == len(self.df):
             return self
         table = self._table[:, studies]

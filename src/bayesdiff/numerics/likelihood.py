@@ -86,7 +86,7 @@ class Likelihood(ABC):  # noqa: B024
             raise EvidenceError("a hypothesis holds no effect that the model allows")
         return kept
 
-    def covering(self, tested: Hypotheses, scales: Array) -> "Likelihood":
+    def covering(self, tested: Hypotheses, scales: Array) -> Likelihood:
         """One that is known well enough for these scales of the prior, at the cost of refits."""
         return self
 

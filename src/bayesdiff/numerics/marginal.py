@@ -47,7 +47,7 @@ class Marginal(Distribution):
     @classmethod
     def of(
         cls, log_density: Curve, marks: Marks, regions: Sequence[Region] = (EVERYWHERE,)
-    ) -> "Marginal":
+    ) -> Marginal:
         """The density need not be normalised. It is cut to the regions, which are in order.
 
         Raises:
@@ -62,7 +62,7 @@ class Marginal(Distribution):
         )
 
     @classmethod
-    def on_grid(cls, values: Array, heights: Array, widths: Array | None = None) -> "Marginal":
+    def on_grid(cls, values: Array, heights: Array, widths: Array | None = None) -> Marginal:
         """`widths` are those of the cells after each value; one of 0 leaves a gap."""
         widths = np.diff(values, append=values[-1]) if widths is None else widths
         below = np.zeros_like(heights)
@@ -71,19 +71,19 @@ class Marginal(Distribution):
         masses = density * ((widths + np.append(0, widths[:-1])) / 2)
         return cls(values, density, masses, below / total)
 
-    def part(self, index: int | None) -> "Marginal":
+    def part(self, index: int | None) -> Marginal:
         """One study's row; or for None, this as the only row."""
         return Marginal(
             self.values[index], self.density[index], self.masses[index], self.below[index]
         )
 
-    def mapped(self, function: Curve, slope: Curve) -> "Marginal":
+    def mapped(self, function: Curve, slope: Curve) -> Marginal:
         """That of an increasing function of the quantity."""
         with np.errstate(all="ignore"):
             density = np.fmin(self.density / slope(self.values), 1e300)
         return replace(self, values=function(self.values), density=density)
 
-    def in_units(self, unit: Numbers, origin: Numbers = 0) -> "Marginal":
+    def in_units(self, unit: Numbers, origin: Numbers = 0) -> Marginal:
         return replace(self, values=origin + unit * self.values, density=self.density / unit)
 
     @property

@@ -32,7 +32,7 @@ class _Rule(NamedTuple):
     to_last_terms: Array
 
     @classmethod
-    def of(cls, count: int, reach: float, bend: float) -> "_Rule":
+    def of(cls, count: int, reach: float, bend: float) -> _Rule:
         """The nodes spread out from `bend` widths on, to follow a heavy tail."""
         places, span = chebyshev.chebpts2(count), np.arcsinh(reach / bend)
         to_terms: Numbers = np.linalg.inv(chebyshev.chebvander(places, count - 1))
@@ -70,7 +70,7 @@ class Marginals(Distribution):
         centres: Array,
         widths: Array,
         traced: Callable[[int], Marginal],
-    ) -> "Marginals":
+    ) -> Marginals:
         """`traced` gives the marginal of a study that no rule fits."""
         pieces, left = [], np.arange(len(centres))
         for rule in _RULES:
@@ -90,10 +90,10 @@ class Marginals(Distribution):
         ((_, marginal),) = self.pieces
         return marginal.part(0)
 
-    def mapped(self, function: Curve, slope: Curve) -> "Marginals":
+    def mapped(self, function: Curve, slope: Curve) -> Marginals:
         return Marginals([(own, each.mapped(function, slope)) for own, each in self.pieces])
 
-    def in_units(self, unit: Numbers, origin: Numbers = 0) -> "Marginals":
+    def in_units(self, unit: Numbers, origin: Numbers = 0) -> Marginals:
         return Marginals(
             [
                 (own, each.in_units(_of(unit, own)[:, None], _of(origin, own)[:, None]))

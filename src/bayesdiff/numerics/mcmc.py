@@ -54,11 +54,7 @@ def _effective_size(chains: Array) -> float:
 
 
 def sd_error(draws: Array) -> float:
-    """The same for the SD, from the squared deviations.
-
-    arviz-stats 0.8 takes the effective sample size of the draws instead, which under NUTS can be
-    twice as large.
-    """
+    """The same for the SD, from the squared deviations."""
     sd = draws.std()
     return mean_error(((draws - draws.mean()) / sd) ** 2) * sd / 2 if sd > 0 else 0.0
 
@@ -73,11 +69,11 @@ def hdi(draws: Array, probability: float) -> tuple[float, float]:
 def pareto_k(log_terms: Array) -> float:
     """The Pareto shape of the terms' right tail. Above 0.7, their mean is unreliable."""
     terms = np.exp(log_terms - log_terms.max()).reshape(1, -1)
-    try:
-        with np.errstate(all="ignore"):
-            k = float(arviz().pareto_khat(terms, r_eff=1.0, tail="right"))
-    except ValueError:  # the largest terms are all equal, so there is no tail
+    # The tail is the largest 3 √n terms. If they are equal, ArviZ gives NaN, as for a failed fit.
+    if np.sum(terms == 1) >= math.floor(3 * math.sqrt(terms.size)):
         return 0.0
+    with np.errstate(all="ignore"):
+        k = float(arviz().pareto_khat(terms, r_eff=1.0, tail="right"))
     return k if np.isfinite(k) else np.inf
 
 

@@ -29,13 +29,13 @@ class Integral(NamedTuple):
     log_value: Numbers
     error: Numbers
 
-    def scaled(self, log_factor: Numbers) -> "Integral":
+    def scaled(self, log_factor: Numbers) -> Integral:
         return Integral(self.log_value + log_factor, self.error)
 
-    def over(self, other: "Integral") -> "Integral":
+    def over(self, other: Integral) -> Integral:
         return Integral(self.log_value - other.log_value, self.error + other.error)
 
-    def plus(self, other: "Integral") -> "Integral":
+    def plus(self, other: Integral) -> Integral:
         return Integral(
             np.logaddexp(self.log_value, other.log_value), np.maximum(self.error, other.error)
         )

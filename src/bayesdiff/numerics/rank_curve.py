@@ -69,7 +69,7 @@ class RankCurve:
     errors: Array
 
     @classmethod
-    def of(cls, counts: Array, signed: bool) -> "RankCurve":
+    def of(cls, counts: Array, signed: bool) -> RankCurve:
         """From each kind's count at each distinct value, or if `signed` at each distinct size."""
         per_shift, runs, n = (1 if signed else 2), _runs(counts), counts.sum()
         pairs = n * (n + 1) / 2 if signed else counts.sum(axis=1).prod()

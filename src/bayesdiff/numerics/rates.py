@@ -44,7 +44,7 @@ class Rates(NamedTuple):
         """Whether every outcome is common, in every study."""
         return bool(np.min(self) >= MANY)
 
-    def at(self, studies: Numbers) -> "Rates":
+    def at(self, studies: Numbers) -> Rates:
         return Rates(*np.reshape(self, (2, 2, -1))[:, :, studies])
 
     @property
@@ -115,9 +115,9 @@ class Rates(NamedTuple):
 
     def _marginals(
         self,
-        log_density: Callable[["Rates", Array], Array],
+        log_density: Callable[[Rates, Array], Array],
         marks: tuple[Numbers, Numbers],
-        traced: Callable[["Rates"], Marginal],
+        traced: Callable[[Rates], Marginal],
     ) -> Marginals:
         def smooth(values: Array, studies: Indices) -> Array:
             if not self.has_many:  # then there are kinks

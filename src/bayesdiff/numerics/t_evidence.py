@@ -26,7 +26,7 @@ class Statistic(NamedTuple):
     tilt: Numbers = None
 
     @classmethod
-    def of(cls, t: Numbers, n1: Numbers, n2: Numbers = None) -> "Statistic":
+    def of(cls, t: Numbers, n1: Numbers, n2: Numbers = None) -> Statistic:
         """For one sample, or two with equal variances."""
         return cls(t, n1 - 1, n1) if n2 is None else cls(t, n1 + n2 - 2, n1 * n2 / (n1 + n2))
 

@@ -32,7 +32,7 @@ def trace(result: Fitted, quantities: Names = None) -> Figure:
     figure = canvas.new_figure(0.6 + 1.25 * len(names))
     sampled = result.fit.sampled if isinstance(result, Result) else None
     stats = sampled.posterior.table if sampled else {}
-    diverged = np.unique(np.nonzero(stats.get("divergent__", [[0]]))[1]) + 1
+    diverged = np.flatnonzero(np.any(stats.get("divergent__", [[0]]), axis=0)) + 1
     axes = figure.subplots(len(names), sharex=True, squeeze=False)[:, 0]
     for ax, name in zip(axes, names, strict=True):
         chains = result.draws(name, by_chain=True)

@@ -91,8 +91,8 @@ def _outline(values: Array) -> Indices:
     length = math.ceil(2 * len(values) / _MOST_VERTICES)
     stretches = np.pad(np.nan_to_num(values), (0, -len(values) % length), "edge")
     stretches, starts = stretches.reshape(-1, length), np.arange(0, len(values), length)
-    ends = [starts + stretches.argmin(axis=1), starts + stretches.argmax(axis=1), [len(values) - 1]]
-    return np.unique(np.concatenate(ends))
+    lowest, highest = starts + stretches.argmin(axis=1), starts + stretches.argmax(axis=1)
+    return np.unique(np.r_[lowest, highest, len(values) - 1])
 
 
 def _curve(ax: Axes, x: Array, log_bf10: Array, error: Array, dots: int) -> None:

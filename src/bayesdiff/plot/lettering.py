@@ -32,7 +32,7 @@ def as_typed(text: Text) -> None:
 def _characters(font_file: str) -> frozenset[int]:
     try:
         return frozenset(FT2Font(font_file).get_charmap())
-    except (OSError, RuntimeError):  # removed since it was listed, or unreadable
+    except OSError, RuntimeError:  # removed since it was listed, or unreadable
         return frozenset()
 
 

@@ -19,10 +19,10 @@ class Expression(NamedTuple):
 
     form: str
     name: str
-    operands: tuple["Expression", ...]
+    operands: tuple[Expression, ...]
     span: Span
 
-    def walk(self) -> Iterator["Expression"]:
+    def walk(self) -> Iterator[Expression]:
         pending = [self]
         while pending:
             yield (expression := pending.pop())
@@ -65,10 +65,10 @@ class Statement(NamedTuple):
     span: Span
     name: str = ""
     expressions: tuple[Expression, ...] = ()
-    body: tuple["Statement", ...] = ()
+    body: tuple[Statement, ...] = ()
     declarations: tuple[Declaration, ...] = ()
 
-    def walk(self) -> Iterator["Statement"]:
+    def walk(self) -> Iterator[Statement]:
         yield self
         for inner in self.body:
             yield from inner.walk()

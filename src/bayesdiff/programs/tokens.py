@@ -2,12 +2,9 @@
 
 import re
 from collections.abc import Callable
-from typing import TypeVar
 
 from bayesdiff.core.errors import InputError
 from bayesdiff.programs.syntax import COMMENT, Expression, Span
-
-Item = TypeVar("Item")
 
 _TOKEN = re.compile(
     rf'{COMMENT}|("[^"\n]*"|(?:\d[\d_]*\.?[\d_]*|\.\d[\d_]*)(?:[eE][+-]?\d+)?i?|\w+'
@@ -64,7 +61,7 @@ class Tokens:
             ahead += 1
         return ahead
 
-    def listed(self, opening: str, item: Callable[[], Item]) -> tuple[Item, ...]:
+    def listed[Item](self, opening: str, item: Callable[[], Item]) -> tuple[Item, ...]:
         """The items in brackets, between commas or a density's bar."""
         self.take(opening)
         items = []

@@ -102,7 +102,7 @@ class UserProgram:
         for name, values in json.loads(read_data(inits, "inits")).items():
             try:
                 elements = np.ndenumerate(np.array(values, dtype=float))
-            except (TypeError, ValueError):
+            except TypeError, ValueError:
                 raise InputError(
                     f"inits gives {name} a value that is no array of numbers."
                 ) from None

@@ -18,7 +18,7 @@ def number_formats(table: Any) -> dict[str, list[str]]:
     names = list(table.columns[table.columns.get_loc("verdict") :])
     ends = [name for name in names if name.endswith(("_low", "_high")) and name not in _FIXED]
     fixed = _FIXED | {name: "0.0%" for name in names if "prob" in name and name != "problems"}
-    amounts = list(map(_of_amount, table[ends[1]] - table[ends[0]], table["is_rate"]))
+    amounts = list(map(_of_amount, table[ends[1]] - table[ends[0]], table["is_rate"], strict=True))
     formats = {name: [text] * len(table) for name, text in fixed.items()}
     return formats | dict.fromkeys([*_AMOUNTS, *ends], amounts)
 

@@ -1,4 +1,4 @@
-"""A fit as the installed ArviZ takes it: InferenceData before 1.0, and a DataTree since."""
+"""A fit as ArviZ takes it, in a DataTree."""
 
 import warnings
 from typing import Any
@@ -29,7 +29,7 @@ def to_arviz(fit: Fit, pointwise: bool | None, thin: int) -> Any:
 
     if not fit.sampled:
         thinned = {name: values[:, ::thin] for name, values in fit.draws.items()}
-        return _built(arviz, {"posterior": thinned}, {})
+        return arviz.from_dict({"posterior": thinned})
     study, posterior = fit.model.study, fit.sampled.posterior.thinned(thin)
     stats: Draws = {
         new: posterior.table[old].astype(kind)
@@ -38,9 +38,8 @@ def to_arviz(fit: Fit, pointwise: bool | None, thin: int) -> Any:
     }
     groups: dict[str, Any] = {"posterior": posterior.quantities, "sample_stats": stats}
     if not study.samples:
-        return _built(
-            arviz, groups | _of_own_program(posterior, pointwise), {"obs": ["observation"]}
-        )
+        groups |= _of_own_program(posterior, pointwise)
+        return arviz.from_dict(groups, dims={"obs": ["observation"]})
     prior = None
     if not posterior.program.measure.improper:
         prior = prior_of(posterior.program, stats["lp"].shape[1], fit.seed, chains=1)
@@ -66,7 +65,7 @@ def to_arviz(fit: Fit, pointwise: bool | None, thin: int) -> Any:
         if pointwise and prior:
             groups["prior_predictive"] = _joined(prior.y_rep(rows, fit.seed + 1))
     dims = {name: ["observation"] for name in ("obs", "in_y", *study.samples[0].columns)}
-    return _built(arviz, groups, dims)
+    return arviz.from_dict(groups, dims=dims)
 
 
 def _of_own_program(posterior: Replicator, pointwise: bool | None) -> dict[str, Any]:
@@ -75,12 +74,6 @@ def _of_own_program(posterior: Replicator, pointwise: bool | None) -> dict[str, 
     if pointwise is not False and len(log_lik := own_log_lik(posterior)):
         groups["log_likelihood"] = {"obs": np.moveaxis(log_lik, 0, -1)}
     return groups
-
-
-def _built(arviz: Any, groups: dict[str, Any], dims: dict[str, list[str]]) -> Any:
-    if arviz.__version__.startswith("0."):
-        return arviz.from_dict(**groups, dims=dims)
-    return arviz.from_dict(groups, dims=dims)
 
 
 def _joined(by_group: list[Array]) -> Draws:

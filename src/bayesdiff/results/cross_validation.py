@@ -167,7 +167,7 @@ def _exactly(posterior: Replicator, groups: list[Sample], criterion: str) -> lis
     for rows in zip(*(np.array_split(np.arange(size), chunks) for size in sizes), strict=True):
         # A program needs a row of each group, so one that has run out repeats its first.
         tables = posterior.log_lik(
-            [*map(Sample.select, groups, (r if len(r) else [0] for r in rows))]
+            [*map(Sample.select, groups, (r if len(r) else [0] for r in rows), strict=True)]
         )
         for part, table, own in zip(parts, tables, rows, strict=True):
             part += [score(np.moveaxis(table, -1, 0).copy(), criterion)] if len(own) else []
@@ -183,10 +183,10 @@ def _interpolated(posterior: Replicator, groups: list[Sample], criterion: str) -
     from scipy.interpolate import PchipInterpolator
 
     coarse, fine = ([_nodes(group, count) for group in groups] for count in (32, _CURVE_NODES))
-    scores = _exactly(posterior, list(map(Sample.select, groups, coarse)), criterion)
+    scores = _exactly(posterior, list(map(Sample.select, groups, coarse, strict=True)), criterion)
     if all(len(at) == len(group.values) for at, group in zip(coarse, groups, strict=True)):
         return scores
-    curves = posterior.likeliest().log_lik(list(map(Sample.select, groups, fine)))
+    curves = posterior.likeliest().log_lik(list(map(Sample.select, groups, fine, strict=True)))
     for index, values in enumerate(group.values for group in groups):
         (elpd, p, pareto_k), at = scores[index], coarse[index]
         if len(at) < len(values):

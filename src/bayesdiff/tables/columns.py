@@ -79,7 +79,7 @@ class Numbers:
     notes: tuple[str, ...] = ()
 
     @classmethod
-    def of(cls, frame: pd.DataFrame, name: str, *, may_be_coded: bool = True) -> "Numbers":
+    def of(cls, frame: pd.DataFrame, name: str, *, may_be_coded: bool = True) -> Numbers:
         name = find_column(frame, name)
         return cls(frame, name, parse_column(frame, name), may_be_coded=may_be_coded)
 

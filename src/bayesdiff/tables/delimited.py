@@ -64,7 +64,7 @@ def _to_utf8(raw: bytes, encoding: str | None) -> bytes:
     )
     try:
         utf8 = raw.decode(taken or "").encode()
-    except (LookupError, UnicodeError):
+    except LookupError, UnicodeError:
         raise InputError(f"it cannot be read as {taken or 'text'}; {_ENCODING_REMEDY}") from None
     if not encoding and not raw.endswith(utf8):
         warnings.warn(

@@ -27,7 +27,7 @@ class SkipRows(NamedTuple):
     given: bool
 
     @classmethod
-    def of(cls, skip_rows: int | Sequence[int] | None) -> "SkipRows":
+    def of(cls, skip_rows: int | Sequence[int] | None) -> SkipRows:
         if isinstance(skip_rows, Integral):
             return cls(require_whole("skip_rows", skip_rows, least=0), frozenset(), True)
         rows = np.ravel(() if skip_rows is None else skip_rows).tolist()
@@ -51,7 +51,7 @@ class Grid(NamedTuple):
         cells = zip(*(column.iloc[first].tolist() for column in self.columns), strict=True)
         return dict(zip(self.rows[first], cells, strict=False))
 
-    def below(self, row: int, skip: SkipRows) -> "Grid":
+    def below(self, row: int, skip: SkipRows) -> Grid:
         kept: Any = slice(self.rows.searchsorted(max(row, skip.top) + 1), None)
         if max(skip.rows, default=0) > row:
             kept = (self.rows > row) & ~self.rows.isin(skip.rows)

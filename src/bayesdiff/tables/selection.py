@@ -133,7 +133,7 @@ def compared(
     variables: Variables, rows: list[Indices], labels: Sequence[str], paired: bool, ungrouped: int
 ) -> Pair:
     """Two sets of rows. `ungrouped` more had no group, and count as omitted."""
-    x, y = map(variables.sample, rows, labels)
+    x, y = map(variables.sample, rows, labels, strict=True)
     if paired:
         return units.paired(x, y)
     if variables.ids is not None:

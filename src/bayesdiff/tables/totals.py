@@ -98,7 +98,7 @@ def _is_numbering(values: Array) -> bool:
 def _adding_up(table: _Table, mark: _Mark) -> Indices:
     """All the marked rows, if most runs of them add up; otherwise any such run at an end."""
     starts, stops = np.flatnonzero(np.diff(mark.rows, prepend=0, append=0)).reshape(-1, 2).T
-    runs = list(map(range, starts, stops))
+    runs = list(map(range, starts, stops, strict=True))
     tops, bottoms = np.r_[0, stops[:-1]], np.r_[starts[1:], len(mark.rows)]
     cells = {}
     for index in {*range(len(runs))[:_MOST_RUNS], len(runs) - 1}:

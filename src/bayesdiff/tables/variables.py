@@ -24,7 +24,7 @@ def as_frame(argument: str, table: Any) -> pd.DataFrame:
         return table.to_pandas()
     try:
         return pd.DataFrame(table)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise InputError(
             f"{argument} is a {type(table).__name__}; give a pandas or Polars DataFrame, or a dict "
             "of columns of one length. bayesdiff.read_table reads a file."

@@ -75,7 +75,7 @@ class Comparer:
         return bool(np.ndim(self.given["null"]))
 
     @cached_property
-    def plain(self) -> "Comparer":
+    def plain(self) -> Comparer:
         """That of the same prior on both sides, against an effect of exactly 0."""
         is_cut = self.has_interval or self.given["alternative"] != _PLAIN["alternative"]
         return replace(self, options=self.options | _PLAIN) if is_cut else self
@@ -114,7 +114,7 @@ class Comparer:
             row |= {"sampler": "exact", "problems": " ".join(model.problems({}))}
         return rows
 
-    def alone(self, model: Model, job: "Job") -> Row:
+    def alone(self, model: Model, job: Job) -> Row:
         if self.test == "averaged":
             average = TESTS[self.test](job.x, job.y, **self.options, rng=job.seed)
             row = self._described(model, average.given_effect, average.bayes_factor)
@@ -164,7 +164,7 @@ class Job(NamedTuple):
     y: Sample
     seed: int
 
-    def reduced(self) -> "Job":
+    def reduced(self) -> Job:
         """Values of 0 and 1 as their two counts, which are quicker to send and to check."""
         pair = self.x, self.y
         if not self.comparer.is_quick or any(s.columns or s.counts is not None for s in pair):

@@ -11,7 +11,7 @@ from typing import Any
 Task = Callable[[], Any]
 Tasks = Iterator[tuple[range, Task]]
 """Each with the positions of the items that it deals with."""
-Outcomes = Generator[tuple[range, Any], None, None]
+Outcomes = Generator[tuple[range, Any]]
 _CLUSTER_WINDOW = 256
 _FEWEST_FOR_PROCESSES = 16  # fewer finish before new processes have imported SciPy
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
@@ -104,7 +104,7 @@ def _outcome(future: Future[Any]) -> Any:
     """Each kind of executor has its own error for a lost worker. Python's own mean a bug."""
     try:
         return future.result()
-    except (ArithmeticError, AssertionError, AttributeError, LookupError, TypeError, ValueError):
+    except ArithmeticError, AssertionError, AttributeError, LookupError, TypeError, ValueError:
         raise
     except Exception as error:
         return error

@@ -139,7 +139,7 @@ def batch_from_stats(
 
 
 def _run(
-    layout: "Layout",
+    layout: Layout,
     test: str,
     options: dict[str, Any],
     split: Mapping[Any, float] | None = None,
@@ -186,7 +186,7 @@ def _run(
 
 
 def _tasks(
-    layout: "Layout", comparisons: list["Comparison"], by_metric: dict[Any, Comparer], seed: int
+    layout: Layout, comparisons: list[Comparison], by_metric: dict[Any, Comparer], seed: int
 ) -> Tasks:
     """They depend on the table alone, so that the rows are the same wherever they are run."""
     jobs: list[Job | InputError] = []

@@ -64,7 +64,7 @@ class Totals(Layout):
     def samples(self, comparison: Comparison) -> Pair:
         segment, *arms = comparison.cells
         rows = [self._row(comparison.metric, segment, arm) for arm in arms]
-        x, y = map(self._sample, rows, arms)
+        x, y = map(self._sample, rows, arms, strict=True)
         if x.source != y.source:
             raise InputError("Only one arm has the per_ or covariate_ columns; give both alike.")
         if x.observed != y.observed:

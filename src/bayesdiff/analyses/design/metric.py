@@ -29,7 +29,7 @@ class Metric(NamedTuple):
     unit: float
 
     @classmethod
-    def of(cls, baseline: Any, lift: Any, sd: Any) -> "Metric":
+    def of(cls, baseline: Any, lift: Any, sd: Any) -> Metric:
         if baseline is None or lift is None:
             raise InputError(
                 "Give baseline and lift, such as 0.05 and 0.1, or baseline and n; or for a t-test, "
@@ -47,7 +47,7 @@ class Metric(NamedTuple):
         middle = baseline * (1 + lift / 2)
         return cls(baseline, lift, None, math.sqrt(middle * (1 - middle)))
 
-    def at(self, difference: float) -> "Metric":
+    def at(self, difference: float) -> Metric:
         """With another true difference."""
         if self.sd is None:
             require_probability("The rate at the edge of null", self.baseline + difference)
@@ -77,7 +77,7 @@ class Metric(NamedTuple):
     def analysed(self, t: Numbers, sizes: list[Numbers]) -> Statistic:
         """The t statistic whose Bayes factor is nearest that of `two_groups`."""
         if self.sd is None:
-            _, sd = posterior(map(np.multiply, self.rates, sizes), sizes).difference
+            _, sd = posterior(map(np.multiply, self.rates, sizes, strict=True), sizes).difference
             return Statistic(t, _KNOWN_SD + 0 * sd, (self.unit / sd) ** 2)
         return Statistic.of(t, *sizes)._replace(df=df_of(sizes))
 

@@ -62,13 +62,13 @@ class Plan:
         is_by_size = self.metric and not self.tested.is_stated
         return default_scale(*self.sizes(n)) if is_by_size else self.tested.prior.scale
 
-    def with_prior_of(self, n: int) -> "Plan":
+    def with_prior_of(self, n: int) -> Plan:
         """For several looks, which must all use one prior."""
         prior = self.tested.prior.with_scale(self.scale(n))
         return replace(self, tested=replace(self.tested, prior=prior, is_stated=True))
 
     @property
-    def under_h0(self) -> "Plan":
+    def under_h0(self) -> Plan:
         """With the effect of H0 that is nearest to none."""
         effect = float(np.clip(0, *self.tested.interval or (0, 0)))
         if not self.metric:

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Callable
 from dataclasses import replace
-from typing import TypeVar
 
 import numpy as np
 
@@ -21,8 +20,6 @@ from bayesdiff.programs.audit.settlement import Overrules, Settlement
 from bayesdiff.programs.audit.terms import terms_of
 from bayesdiff.programs.syntax import Statement
 from bayesdiff.programs.tracing.trace import Trace
-
-Found = TypeVar("Found")
 
 
 def _variates(statement: Statement) -> set[str]:
@@ -57,7 +54,7 @@ class Audit:
         improper = self.told.improper | by_hand | {*priors.bare} - self.told.normalised
         self.told, self.exempt = self.told._replace(improper=improper), self.exempt | improper
 
-    def _overruled(self, step: Callable[[], Found]) -> Found:
+    def _overruled[Found](self, step: Callable[[], Found]) -> Found:
         """`normalised=` is heeded only where a step refuses, so it hides no known shortfall."""
         while True:
             try:

@@ -33,7 +33,7 @@ def _union(traits: frozenset[Traits]) -> Traits:
     return Traits(*(frozenset().union(*sets) for sets in zip(*traits, strict=True)))
 
 
-def traits_of(nodes: Iterable["Node"], extra: Traits = NO_TRAITS) -> Traits:
+def traits_of(nodes: Iterable[Node], extra: Traits = NO_TRAITS) -> Traits:
     return _union(frozenset([extra, *[node.traits for node in nodes]]))
 
 
@@ -62,7 +62,7 @@ class Node:
     def __init__(
         self,
         op: str,
-        operands: tuple["Node", ...] = (),
+        operands: tuple[Node, ...] = (),
         shape: Shape | None = None,
         kind: str | None = None,
         detail: Any = None,
@@ -86,7 +86,7 @@ class Node:
             return None
         return len(self.shape) - KIND_RANKS[self.kind]
 
-    def bare(self) -> "Node":
+    def bare(self) -> Node:
         """Itself, without the marks that change no value."""
         node = self
         while node.op in ("#stated", "#as") and node.operands[0].shape == node.shape:
@@ -193,7 +193,7 @@ class Graph:
                 value = _FOLDED["%/%" if op == "/" and is_whole else op](*values)
                 kind = int if op in _WHOLE or (is_whole and op in _KEEPS_WHOLE) else float
                 return self.number(kind(value), traits_of(operands))
-            except (ArithmeticError, TypeError, ValueError):
+            except ArithmeticError, TypeError, ValueError:
                 pass  # Stan has infinities and NaN for these
         if op == "?:":
             is_whole = all(operand.kind == "int" for operand in operands[1:])
