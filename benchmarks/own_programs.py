@@ -42,7 +42,7 @@ def accuracy_row(program: Path, distance: float, seeds: int) -> str:
     data, truth, rows = {"N": N, "d": noise + t / math.sqrt(N)}, bd.log_bf_from_t(t, N), []
     for seed in range(seeds):
         start = time.perf_counter()
-        result = bd.fit_stan(program, data, effect="delta", rng=seed)
+        result = bd.fit_stan(program, data, effect="delta", engine="embedded", rng=seed)
         middle = time.perf_counter()
         at_null = stats.gaussian_kde(result.draws("delta")).logpdf(0).item()
         kernel, ours = stats.cauchy(0, 0.707).logpdf(0) - at_null, result.bayes_factor
@@ -62,10 +62,12 @@ def crossed_row(folder: Path, seeds: int) -> str:
     )
     rows = []
     for seed in range(seeds):
-        start = time.perf_counter()
-        ours = bd.fit_stan(CROSSED, data, effect="effect", rng=seed).bayes_factor
+        options, start = {"engine": "embedded", "rng": seed}, time.perf_counter()
+        ours = bd.fit_stan(CROSSED, data, effect="effect", **options).bayes_factor
         middle = time.perf_counter()
-        two = bd.bayes_factor(*(bd.marginal_likelihood(p, data, rng=seed) for p in (CROSSED, null)))
+        two = bd.bayes_factor(
+            *(bd.marginal_likelihood(p, data, **options) for p in (CROSSED, null))
+        )
         rows.append([ours.log_bf10, ours.error, middle - start])
         rows[-1] += [two.log_bf10, two.error, time.perf_counter() - middle]
     means = np.mean(rows, axis=0)

@@ -18,6 +18,7 @@ parameters {
   real<lower=0> sd_effect;
   real<lower=0> sigma;
   // The data say much about each level, so those are sampled as they are, and the effects in SDs.
+  // A participant's level is their mean over these items, which the sampler finds far easier.
   vector[participants] own_level;
   vector[items] item_level;
   vector[participants] z_effect;
@@ -29,19 +30,23 @@ model {
   sd_item ~ normal(0, 0.5);
   sd_effect ~ normal(0, 0.1);
   sigma ~ normal(0, 1);
-  own_level ~ normal(level, sd_participant);
+  own_level ~ normal(level + mean(item_level), sd_participant);
   item_level ~ normal(0, sd_item);
   z_effect ~ std_normal();
   vector[participants] own_effect = effect + sd_effect * z_effect;
-  rt ~ lognormal(own_level[participant] + item_level[item] + condition .* own_effect[participant],
+  vector[items] item_gap = item_level - mean(item_level);
+  rt ~ lognormal(own_level[participant] + item_gap[item] + condition .* own_effect[participant],
                  sigma);
 }
 generated quantities {
   real ratio = exp(effect);
   vector[N] log_lik;
-  for (n in 1:N) {
-    real own_effect = effect + sd_effect * z_effect[participant[n]];
-    real expected = own_level[participant[n]] + item_level[item[n]] + condition[n] * own_effect;
-    log_lik[n] = lognormal_lpdf(rt[n] | expected, sigma);
+  {
+    vector[N] own_effect = effect + sd_effect * z_effect[participant];
+    vector[N] item_gap = item_level[item] - mean(item_level);
+    vector[N] expected = own_level[participant] + item_gap + condition .* own_effect;
+    for (n in 1:N) {
+      log_lik[n] = lognormal_lpdf(rt[n] | expected[n], sigma);
+    }
   }
 }
