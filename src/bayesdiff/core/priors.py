@@ -109,7 +109,8 @@ class EffectPrior(Symmetric):
         logs = np.arange(-min(24, 70 / self.df + 8 * width), 5 * width, 0.6 * min(width, 1))
         terms = zip(special.log_softmax(self.df / 2 * (logs - np.exp(logs))), logs, strict=True)
         normals = ((w, Normal(self.loc, self.scale * math.exp(-log / 2))) for w, log in terms)
-        return np.log(sum(np.exp(w + each.log_pdf_blurred(x, sd)) for w, each in normals))
+        density: Numbers = sum(np.exp(w + each.log_pdf_blurred(x, sd)) for w, each in normals)
+        return np.log(density)
 
     def size_cdf(self, sizes: Array) -> Array:
         """As a mixture of normals, the share of them with an SD below each size."""
@@ -216,7 +217,7 @@ class AnySize(Prior):
 
     def log_mass(self, low: float, high: float, scale: Numbers = None) -> Array:
         if {low, high} <= {-math.inf, 0, math.inf}:
-            return np.log((np.sign(high) - np.sign(low)) / 2)
+            return np.asarray(np.log((np.sign(high) - np.sign(low)) / 2))
         shares = np.geomspace(self.smallest / self.largest, 1, 401)[1::2]
         sizes = np.multiply.outer(self.largest if scale is None else scale, shares)
         return special.logsumexp(Normal().log_mass(low, high, sizes), -1) - math.log(len(shares))

@@ -51,7 +51,7 @@ def by_pinning(runs: Runs, effect: str, h1: Run, seed: int) -> BayesFactor:
     values = np.unique(effects, return_index=True)
     nearest = values[1][np.abs(values[0] - at).argsort()[:_STARTS]]
     guesses = [
-        {name.removesuffix(".1"): h1.draws[name].flat[draw] for name in density.names}
+        {name.removesuffix(".1"): h1.draws[name].item(draw) for name in density.names}
         for draw in nearest
     ]
     target = Target(program.source, data, density, guesses)

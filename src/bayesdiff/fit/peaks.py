@@ -22,8 +22,8 @@ def by_peak(modes: list[Mode], tables: list[Draws]) -> tuple[Indices, dict[int, 
         return owner, {0: tables[0]}
     pooled = {name: np.concatenate([table[name] for table in tables]) for name in tables[0]}
     nearest = nearest_mode(modes, pooled[POINTS])
-    while len(peaks := np.unique(owner)) > 1:
-        inside = owner[nearest] == peaks[:, None, None]
+    while len(peaks := np.unique(owner).tolist()) > 1:
+        inside = owner[nearest] == np.reshape(peaks, (-1, 1, 1))
         if (sizes := inside.sum(axis=(1, 2))).min() >= chains * length / 4:
             return owner, {
                 p: _visits(pooled, i, chains, p) for p, i in zip(peaks, inside, strict=True)

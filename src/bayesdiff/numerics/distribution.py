@@ -12,7 +12,7 @@ from bayesdiff.core.arrays import Array, Numbers
 from bayesdiff.core.intervals import Interval
 from bayesdiff.numerics import mcmc
 
-Function = Callable[[Array], Array]
+Function = Callable[[Array], Numbers]
 
 
 def plain(value: Numbers) -> Numbers:

@@ -83,7 +83,7 @@ class Marginals(Distribution):
             if len(own := left[fits]):
                 pieces.append((own, rule.marginal(logs[fits], centres[own], widths[own])))
             left = left[~fits]
-        return cls(pieces + [(study, traced(study[0]).part(None)) for study in left[:, None]])
+        return cls(pieces + [(study, traced(study.item()).part(None)) for study in left[:, None]])
 
     @property
     def only(self) -> Marginal:

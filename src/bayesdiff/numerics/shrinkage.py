@@ -91,7 +91,7 @@ def _default(rows: Rows) -> tuple[Array, _Parts]:
     variances = (_SIZES / rows.errors[:, None]) ** 2
     with np.errstate(divide="ignore"):
         at_zero = np.log(np.diff(below, prepend=0, append=1) / np.sqrt(1 + variances))
-    kept, squares = variances / (1 + variances), np.minimum(np.abs(rows.z), _LARGEST_Z) ** 2
+    kept, squares = variances / (1 + variances), np.abs(rows.z).clip(max=_LARGEST_Z) ** 2
     known = rows.log_bf10.clip(max=_LARGEST_Z**2 / 2)
     for _ in range(8):  # Newton's method; the log Bayes factor is convex in z²
         logs = at_zero + squares[:, None] * kept / 2

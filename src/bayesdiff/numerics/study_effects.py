@@ -150,8 +150,8 @@ class AveragedEffect(Likelihood):
         self._log_shares = special.log_softmax(at_zero)
 
     def log_ratio(self, effects: Array) -> Array:
-        densities = [model.log_density(effects) for model in self.models]
-        return np.logaddexp.reduce(densities) - math.log(len(self.models)) - self.at_zero
+        total: Numbers = np.logaddexp.reduce([model.log_density(effects) for model in self.models])
+        return total - math.log(len(self.models)) - self.at_zero
 
     @property
     def peak(self) -> tuple[float, float]:

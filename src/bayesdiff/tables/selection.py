@@ -78,7 +78,7 @@ def from_wide(
         Sample(str(each.name), each.at().to_numpy(), source=Source(notes=each.notes))
         for each in read
     ]
-    blanks: Any = np.isnan([sample.values for sample in samples])
+    blanks: Any = np.isnan(np.array([sample.values for sample in samples]))
     if ids is not None:
         samples = [units.by_unit(sample, np.any(blanks, 0), ids) for sample in samples]
         return [*units.paired(*samples)] if paired else [units.complete(samples[0])]

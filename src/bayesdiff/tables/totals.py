@@ -92,7 +92,7 @@ def _marks(table: _Table, rows: pd.Index) -> Iterator[_Mark]:
 
 
 def _is_numbering(values: Array) -> bool:
-    return 2 * np.sum(np.diff(values) == 1) > len(values)
+    return 2 * int(np.sum(np.diff(values) == 1)) > len(values)
 
 
 def _adding_up(table: _Table, mark: _Mark) -> Indices:
@@ -172,7 +172,7 @@ def _matches(table: _Table, mark: _Mark, row: int, neighbours: slice | np.ndarra
 
 def _could_be_luck(value: float, rest: Array, mark: _Mark, row: int) -> bool:
     """A value that other rows have is ordinary, as a rating of 3 is, even if it is their mean."""
-    is_ordinary = len(rest) < 3 or np.mean(rest == value) >= _COMMON
+    is_ordinary = len(rest) < 3 or float(np.mean(rest == value)) >= _COMMON
     return is_ordinary and (not mark.is_word or mark.uses([row]) > 1)
 
 

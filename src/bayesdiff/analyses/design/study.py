@@ -136,7 +136,8 @@ class Plan:
             ss.append(squares.cumsum(axis=1) - total * total / size)
             gap = gap + sign * total / size
         if self.metric:
-            return gap / np.sqrt(sum(s / (n * (n - 1)) for s, n in zip(ss, sizes, strict=True)))
+            variance: Numbers = sum(s / (n * (n - 1)) for s, n in zip(ss, sizes, strict=True))
+            return gap / np.sqrt(variance)
         _, df, effective_n, _ = self.statistic(0, looks)
         return gap * np.sqrt(effective_n * df / sum(ss))
 

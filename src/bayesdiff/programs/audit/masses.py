@@ -152,7 +152,7 @@ class Scales:
                 below = np.where(low <= lows[:, 2], 0, self._cdf(prior, low, arguments))
                 up_to = np.where(high >= highs[:, 2], 1, self._cdf(prior, high, arguments))
                 shares.append(up_to - below)
-            if np.isfinite(shares).all() and (shares[0] > _LEAST_FROM_CDF).all():
+            if np.isfinite(np.array(shares)).all() and (shares[0] > _LEAST_FROM_CDF).all():
                 return Mass(np.log(shares[0] / shares[1]))
         return self._integrated([prior], prior.lower, prior.upper)
 
