@@ -23,8 +23,11 @@ def with_cmdstan():
     need(cmdstan.installation(), "CmdStan")
 
 
-@pytest.fixture(scope="session", params=["embedded", "cmdstan"])
+@pytest.fixture(
+    scope="session", params=["embedded", pytest.param("cmdstan", marks=pytest.mark.slow)]
+)
 def engine(request):
+    """Each program takes up to a minute to compile, so CmdStan's turn is among the slow tests."""
     if request.param == "cmdstan":
         request.getfixturevalue("with_cmdstan")
     return request.param

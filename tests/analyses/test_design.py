@@ -73,7 +73,7 @@ def test_sequential_designs(plan):
         assert_agree(ours.mean(), looks[stop].mean(), stats.sem(ours), stats.sem(looks[stop]))
 
 
-@pytest.mark.parametrize("lift", [0.25, 0])
+@pytest.mark.parametrize("lift", [0.25, pytest.param(0, marks=pytest.mark.slow)])
 def test_a_plan_for_rates_is_what_proportions_then_does(lift):
     plan = bd.design(
         baseline=0.08, lift=0.25, n=3000, ratio=2, looks=4, threshold=6, threshold_h0=2, rng=1

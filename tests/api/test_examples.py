@@ -59,6 +59,7 @@ LATTE = {
 
 
 @pytest.mark.parametrize("sigma_prior", GRIP_BF10)
+@pytest.mark.parametrize("engine", ["embedded", "cmdstan"], indirect=True)
 def test_grip_by_three_routes_over_twenty_seeds(grip, engine, sigma_prior):
     truth = math.log(GRIP_BF10[sigma_prior][1])
     fits = [
@@ -71,6 +72,7 @@ def test_grip_by_three_routes_over_twenty_seeds(grip, engine, sigma_prior):
         assert np.sqrt(np.mean(np.square(misses))) <= limit
 
 
+@pytest.mark.parametrize("engine", ["embedded", "cmdstan"], indirect=True)
 def test_grip_half_normal_posterior_and_marginal(grip, engine):
     result = bd.ttest_paired(*grip, sigma_prior="half_normal", engine=engine, rng=1)
     delta = result.summary().loc["delta"]

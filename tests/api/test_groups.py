@@ -176,7 +176,7 @@ def test_decisions_match_closed_forms():
     assert result.probability(rope=(-0.01, 0.04)) == decision.prob_in_rope
 
 
-@pytest.mark.parametrize("stray", [[], [1e6]])
+@pytest.mark.parametrize("stray", [pytest.param([], marks=pytest.mark.slow), [1e6]])
 def test_compressed_and_full_data_fits_agree(stray, monkeypatch):
     rng = np.random.default_rng(5)
     x, y = rng.standard_t(4, (2, 2500))

@@ -210,21 +210,7 @@ def test_bridgestan_density_matches_scipy(model, part, reference):
     assert density.with_gradient(points[0])[1] == pytest.approx(slopes, rel=1e-4, abs=1e-4)
 
 
-# Each compile takes up to a minute, so the simplest programs meet CmdStan only in slow tests.
-SIMPLEST = ("binomial", "negative_binomial", "gamma_shape_rate")
-
-
-def on_engines(case):
-    values = getattr(case, "values", case)
-    marks = [pytest.mark.slow] * (values[0].program.name in SIMPLEST)
-    return pytest.param(*values, "embedded"), pytest.param(*values, "cmdstan", marks=marks)
-
-
-@pytest.mark.parametrize(
-    ("model", "part", "reference", "engine"),
-    [each for case in CASES for each in on_engines(case)],
-    indirect=["engine"],
-)
+@pytest.mark.parametrize(("model", "part", "reference"), CASES)
 def test_samplers_own_density_matches_scipy(model, part, reference, engine):
     sampling = settle(engine=engine, draws=1000, chains=1)
     target = target_of(model.program, part, sampling)

@@ -2,6 +2,7 @@
 
 import json
 import math
+import os
 
 import numpy as np
 import pytest
@@ -283,8 +284,9 @@ def test_a_ready_bridgestan_model(simplex_fit):
     assert "hides its source" in found.problems[0]
 
 
+@pytest.mark.skipif(not os.environ.get("BRIDGESTAN"), reason="BRIDGESTAN is unset")
 def test_compiled_bridgestan_matches_the_embedded_density(with_cmdstan, grip, latte):
     for test, data in ((bd.ttest_paired, grip), (bd.two_groups, latte)):
         fits = [test(*data, engine=engine, rng=1).fit for engine in ("cmdstan", "embedded")]
-        compiled, embedded = (fit.alternative.evidence() for fit in fits)
+        compiled, embedded = (fit.sampled.runs.alternative.evidence() for fit in fits)
         assert_agree(compiled.log_value, embedded.log_value, compiled.error, embedded.error)
