@@ -14,7 +14,7 @@ from pymc_agreement import CASES, SMC_RUNS, Estimate, Pair, table  # noqa: E402
 
 # The chance that a test of correct code fails: under 1% over the whole file.
 FALSE_ALARM = 2e-4
-# PyMC's own lognormal and Student-t densities are up to 4e-9 from SciPy's.
+# The Jacobian is by finite differences, which are good to about 1e-10.
 LOG_DENSITY_TOLERANCE = 1e-8
 QUICK = CASES["two groups, normal"]
 
@@ -40,7 +40,9 @@ def test_log_densities_agree_with_their_constants(case):
 
 @sampled_cases
 def test_posterior_summaries_agree(case):
-    assert case.result.problems == ()
+    # The case with a stray value of 999 must say that its location is not the mean.
+    has_stray = "expected_diff" in case.options
+    assert ["not a fair estimate" in text for text in case.result.problems] == [True] * has_stray
     assert_agree(case.summaries)
 
 
