@@ -14,7 +14,7 @@ from pymc_agreement import CASES, SMC_RUNS, Estimate, Pair, table  # noqa: E402
 
 # The chance that a test of correct code fails: under 1% over the whole file.
 FALSE_ALARM = 2e-4
-# The Jacobian is by finite differences, which are good to about 1e-10.
+# The Jacobian is by finite differences, so the two sides cannot agree exactly.
 LOG_DENSITY_TOLERANCE = 1e-8
 QUICK = CASES["two groups, normal"]
 
